@@ -1,0 +1,1 @@
+"""The results database, derived from the ledger and the artifacts."""

@@ -1,0 +1,1 @@
+"""Metrics, intervals and the adoption rule, over per-window statistics."""

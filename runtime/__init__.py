@@ -1,0 +1,1 @@
+"""Stores, models, training, evaluation and execution. The only layer that imports torch."""

@@ -1,0 +1,1 @@
+"""Forecasts reduced to per-window statistics, and training-only diagnostics."""

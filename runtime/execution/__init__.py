@@ -1,0 +1,1 @@
+"""Running a plan: keys, steps, consultations and the final test."""

@@ -1,0 +1,31 @@
+"""What the code of a step is handed. Each kind of step is a function from a job to a JSON summary."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from studyspec.audit.artifacts import Artifact
+from studyspec.plan.settings import Settings
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+S = TypeVar("S", bound=Settings, covariant=True)
+
+
+@dataclass(frozen=True)
+class Job(Generic[S]):
+    label: str
+    settings: S
+    out: Path
+    """An empty folder, which becomes the artifact."""
+    snapshots: Path
+    """A folder that outlives a crash and is removed when the step finishes. It may not exist yet."""
+    inputs: Mapping[str, tuple[Artifact, ...]] = field(default_factory=dict)
+    fields: Iterable[tuple[str, "NDArray[np.float32]"]] = ()
+    """Each member's (month, row, column) values of the reading, NaN on land, from the door."""
+    weights: Path | None = None
+    device: str = "cpu"
+    progress: Callable[[int, int], None] = lambda done, total: None

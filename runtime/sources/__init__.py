@@ -1,0 +1,1 @@
+"""Where a store's values come from: climate archives and the simulator."""

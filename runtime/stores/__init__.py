@@ -1,0 +1,1 @@
+"""Anomalies and wavelet coefficients, and the one door to them."""

@@ -1,0 +1,1 @@
+"""Training: tasks, sampling, selection and exact resume."""

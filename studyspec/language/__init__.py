@@ -1,0 +1,1 @@
+"""The spec language: schema, loader, name resolution and checks. It reads no data."""

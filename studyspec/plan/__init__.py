@@ -1,0 +1,1 @@
+"""The compiler: a study becomes a graph of content-addressed steps."""

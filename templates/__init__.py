@@ -1,0 +1,1 @@
+"""Jinja templates and styles of the reports."""
