@@ -12,7 +12,7 @@ from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.runs import Mask, ModelSpec, Protocol
 
 Part = Literal["train", "validation", "test"]
-ScoredSplit = Literal["train_tail", "holdout", "validation", "test"]
+ScoredSplit = Literal["train", "train_tail", "holdout", "validation", "test"]
 
 
 class Settings(Section):
