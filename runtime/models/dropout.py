@@ -1,0 +1,5 @@
+"""Dropout."""
+
+from torch.nn import Dropout
+
+__all__ = ["Dropout"]
