@@ -53,7 +53,10 @@ _PARTS = {
 
 def tensor_groups(states: Iterable[str]) -> dict[str, tuple[str, ...]]:
     names = list(states)
-    return {group: tuple(n for n in names if n.startswith(prefixes)) for group, prefixes in _GROUPS.items()}
+    groups = {group: tuple(n for n in names if n.startswith(prefixes)) for group, prefixes in _GROUPS.items()}
+    # A trainable boundary holds parameters only.
+    groups["decoder_last_block"] = tuple(n for n in groups["decoder_last_block"] if not n.endswith("offsets"))
+    return groups
 
 
 def aliases(states: Iterable[str]) -> dict[str, str]:
