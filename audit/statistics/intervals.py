@@ -1,0 +1,171 @@
+"""Paired differences between two runs, each with a percentile and a calibrated interval."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Literal
+
+import numpy as np
+
+from studyspec.audit.statistics.calibrated import half_width, pseudo_values, seed_variances, window_variance
+from studyspec.audit.statistics.metrics import Metric, defined, definition
+from studyspec.audit.statistics.records import Array, WindowStats
+from studyspec.audit.statistics.resampling import resample_weights, weight_chunks
+from studyspec.errors import InputError
+from studyspec.language.metrics import Direction, directions
+from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.rules import Bootstrap
+
+__all__ = ["Difference", "Pair", "Verdict", "differences", "resample_weights"]
+
+Verdict = Literal["better", "worse", "higher", "lower", "unresolved"]
+Interval = tuple[float, float] | tuple[None, None]
+
+# An interval must clear zero by this share of the metric's size: round-off can be perfectly consistent.
+RESOLUTION = 1e-6
+
+
+@dataclass(frozen=True)
+class Difference:
+    metric: str
+    candidate_value: float | None
+    reference_value: float | None
+    delta: float | None  # candidate minus reference
+    low: float | None  # of the interval that decides
+    high: float | None
+    percentile_low: float | None
+    percentile_high: float | None
+    calibrated_low: float | None
+    calibrated_high: float | None
+    verdict: Verdict | None
+    percentile_verdict: Verdict | None
+    calibrated_verdict: Verdict | None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One metric's features for two runs, each as (statistic, lead, window) per seed."""
+
+    name: str
+    metric: Metric
+    direction: Direction
+    candidate: Sequence[Array]
+    reference: Sequence[Array]
+
+    @classmethod
+    def of(
+        cls, name: str, candidate: Sequence[WindowStats], reference: Sequence[WindowStats], domain: Domain
+    ) -> "Pair":
+        metric = definition(name, domain)
+        ours, theirs = ([metric.features(seed) for seed in run] for run in (candidate, reference))
+        return cls(name, metric, directions(domain)[name], ours, theirs)
+
+    def values(self) -> tuple[Array, Array]:
+        """Each seed's score, for the candidate and for the reference."""
+        ours, theirs = (
+            np.array([self.metric.of(seed.mean(axis=-1)) for seed in run])
+            for run in (self.candidate, self.reference)
+        )
+        return ours, theirs
+
+    def deltas(self, weights: Array) -> Array:
+        """The delta under each row of (sample, window) weights that sum to 1."""
+        ours, theirs = (
+            sum(self.metric.of(np.tensordot(seed, weights, (2, 1))) for seed in run) / len(run)
+            for run in (self.candidate, self.reference)
+        )
+        return np.asarray(ours - theirs)
+
+    def pseudo_values(self) -> Array:
+        ours, theirs = (
+            sum(pseudo_values(self.metric, seed) for seed in run) / len(run)
+            for run in (self.candidate, self.reference)
+        )
+        return np.asarray(ours - theirs)
+
+
+def differences(
+    candidate: Sequence[WindowStats],
+    reference: Sequence[WindowStats],
+    metrics: Sequence[str],
+    domain: Domain,
+    bootstrap: Bootstrap,
+    rivals: Mapping[str, int] = MappingProxyType({}),
+) -> dict[str, Difference]:
+    """Compare two runs, each given as its seeds' replicates.
+
+    `rivals` gives, by metric, the number of candidates that the calibrated interval is adjusted for.
+    """
+    _require_pairing(candidate, reference)
+    pairs = [Pair.of(name, candidate, reference, domain) for name in dict.fromkeys(metrics)]
+    draws = _resampled_deltas(pairs, len(reference[0].issued), bootstrap)
+    return {
+        pair.name: _difference(pair, deltas, bootstrap, rivals.get(pair.name, 1))
+        for pair, deltas in zip(pairs, draws, strict=True)
+    }
+
+
+def _require_pairing(candidate: Sequence[WindowStats], reference: Sequence[WindowStats]) -> None:
+    if not candidate or not reference:
+        raise InputError("a run without per-window results cannot be compared; evaluate it first")
+    first, *others = *reference, *candidate
+    for other in others:
+        if (other.members, other.issued, other.shape) != (first.members, first.issued, first.shape):
+            raise InputError("the runs do not share their windows; score both on the same store and split")
+        for name in first.columns.keys() & other.columns.keys():
+            if _is_truth(name) and not _same(first.columns[name], other.columns[name]):
+                raise InputError(f"the runs differ in their truth ({name}); give both the same target store")
+
+
+def _is_truth(column: str) -> bool:
+    return column.endswith(("observed", "observed_mean", "observed_square"))
+
+
+def _same(ours: Array, theirs: Array) -> bool:
+    """Up to the round-off between devices."""
+    return np.array_equal(ours, theirs) or np.allclose(ours, theirs, rtol=1e-4, atol=1e-5, equal_nan=True)
+
+
+def _resampled_deltas(pairs: Sequence[Pair], windows: int, bootstrap: Bootstrap) -> Array:
+    """(metric, resample). Undefined when one block holds every window, so that nothing would vary."""
+    if windows <= bootstrap.block:
+        return np.full((len(pairs), 1), np.nan)
+    chunks = (counts * (1 / windows) for counts in weight_chunks(windows, bootstrap))
+    return np.concatenate([[pair.deltas(weights) for pair in pairs] for weights in chunks], axis=-1)
+
+
+def _difference(pair: Pair, draws: Array, bootstrap: Bootstrap, rivals: int) -> Difference:
+    ours, theirs = pair.values()
+    delta, seeds = float(ours.mean() - theirs.mean()), seed_variances(ours, theirs)
+    reach = half_width([window_variance(pair.pseudo_values()), *seeds], bootstrap.level, rivals)
+    calibrated = _interval(delta - reach, delta + reach)
+    percentile = _percentile(draws, delta, half_width(seeds, bootstrap.level), bootstrap.level)
+    deciding = calibrated if bootstrap.interval == "calibrated" else percentile
+    noise = RESOLUTION * abs(float(theirs.mean()))
+    verdicts = [verdict(interval, pair.direction, noise) for interval in (deciding, percentile, calibrated)]
+    values = defined(ours.mean()), defined(theirs.mean()), defined(delta)
+    return Difference(pair.name, *values, *deciding, *percentile, *calibrated, *verdicts)
+
+
+def _percentile(draws: Array, delta: float, seed_reach: float, level: float) -> Interval:
+    """The draws' quantiles. The seeds' own half-width lengthens each arm in quadrature."""
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
+    below, above = max(delta - low, 0.0), max(high - delta, 0.0)
+    low -= np.hypot(below, seed_reach) - below
+    high += np.hypot(above, seed_reach) - above
+    return _interval(low, high)
+
+
+def _interval(low: float, high: float) -> Interval:
+    return (float(low), float(high)) if np.isfinite(low + high) else (None, None)
+
+
+def verdict(interval: Interval, direction: Direction, noise: float = 0.0) -> Verdict | None:
+    low, high = interval
+    if low is None or high is None:
+        return None
+    if low <= noise and high >= -noise:
+        return "unresolved"
+    if direction == 0:
+        return "higher" if low > 0 else "lower"
+    return "better" if direction * low > 0 else "worse"

@@ -1,0 +1,60 @@
+"""Per-window, per-lead statistics: the record from which every score and interval is computed.
+
+Each statistic is a cosine-weighted mean over ocean cells. docs/statistics.md lists them.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from studyspec.errors import StudyError
+
+Array = NDArray[np.float64]
+
+KEYS = ("member", "issued", "lead")
+
+
+@dataclass(frozen=True)
+class WindowStats:
+    members: tuple[str, ...]
+    issued: tuple[str, ...]  # 'YYYY-MM', in order, the same for all members
+    columns: dict[str, Array]  # each (member, window, lead)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.members), len(self.issued), next(iter(self.columns.values())).shape[-1]
+
+    def column(self, name: str) -> Array:
+        """A statistic, or NaN throughout when it was not recorded."""
+        return self.columns[name] if name in self.columns else np.full(self.shape, np.nan)
+
+    def member(self, name: str) -> "WindowStats":
+        at = self.members.index(name)
+        return WindowStats((name,), self.issued, {key: v[at : at + 1] for key, v in self.columns.items()})
+
+    def write(self, path: Path) -> None:
+        """One row per member, window and lead, with NULL for NaN. Equal records give equal bytes."""
+        member, window, lead = np.indices(self.shape, dtype=np.int32).reshape(3, -1)
+        keys = pa.array(self.members).take(member), pa.array(self.issued).take(window), lead + 1
+        values = {
+            name: pa.array(self.columns[name].ravel(), pa.float64(), from_pandas=True)
+            for name in sorted(self.columns)
+        }
+        table = pa.table(dict(zip(KEYS, keys, strict=True)) | values)
+        pq.write_table(table, path, use_dictionary=list(KEYS))
+
+    @classmethod
+    def read(cls, path: Path) -> "WindowStats":
+        try:
+            with pq.ParquetFile(path) as file:
+                table = file.read(use_threads=False)
+            members, issued = (tuple(table[key].unique().to_pylist()) for key in KEYS[:2])
+            names = [name for name in table.column_names if name not in KEYS]
+            columns = {name: table[name].to_numpy().reshape(len(members), len(issued), -1) for name in names}
+        except (OSError, KeyError, ValueError, pa.ArrowException) as error:
+            raise StudyError(f"{path} does not hold readable per-window statistics: {error}") from error
+        return cls(members, issued, columns)
