@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from studyspec.audit.statistics.calibrated import half_width, pseudo_values, seed_variances, window_variance
-from studyspec.audit.statistics.metrics import Metric, defined, definition
+from studyspec.audit.statistics.metrics import defined
+from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.audit.statistics.resampling import resample_weights, weight_chunks
 from studyspec.errors import InputError
-from studyspec.language.metrics import Direction, directions
+from studyspec.language.metrics import Direction
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap
 
-__all__ = ["Difference", "Pair", "Verdict", "differences", "resample_weights"]
+__all__ = ["Difference", "Verdict", "differences", "resample_weights"]
 
 Verdict = Literal["better", "worse", "higher", "lower", "unresolved"]
 Interval = tuple[float, float] | tuple[None, None]
@@ -40,48 +40,6 @@ class Difference:
     verdict: Verdict | None
     percentile_verdict: Verdict | None
     calibrated_verdict: Verdict | None
-
-
-@dataclass(frozen=True)
-class Pair:
-    """One metric's features for two runs, each as (statistic, lead, window) per seed."""
-
-    name: str
-    metric: Metric
-    direction: Direction
-    candidate: Sequence[Array]
-    reference: Sequence[Array]
-
-    @classmethod
-    def of(
-        cls, name: str, candidate: Sequence[WindowStats], reference: Sequence[WindowStats], domain: Domain
-    ) -> "Pair":
-        metric = definition(name, domain)
-        ours, theirs = ([metric.features(seed) for seed in run] for run in (candidate, reference))
-        return cls(name, metric, directions(domain)[name], ours, theirs)
-
-    def values(self) -> tuple[Array, Array]:
-        """Each seed's score, for the candidate and for the reference."""
-        ours, theirs = (
-            np.array([self.metric.of(seed.mean(axis=-1)) for seed in run])
-            for run in (self.candidate, self.reference)
-        )
-        return ours, theirs
-
-    def deltas(self, weights: Array) -> Array:
-        """The delta under each row of (sample, window) weights that sum to 1."""
-        ours, theirs = (
-            sum(self.metric.of(np.tensordot(seed, weights, (2, 1))) for seed in run) / len(run)
-            for run in (self.candidate, self.reference)
-        )
-        return np.asarray(ours - theirs)
-
-    def pseudo_values(self) -> Array:
-        ours, theirs = (
-            sum(pseudo_values(self.metric, seed) for seed in run) / len(run)
-            for run in (self.candidate, self.reference)
-        )
-        return np.asarray(ours - theirs)
 
 
 def differences(
@@ -135,32 +93,21 @@ def _resampled_deltas(pairs: Sequence[Pair], windows: int, bootstrap: Bootstrap)
 
 
 def _difference(pair: Pair, draws: Array, bootstrap: Bootstrap, rivals: int) -> Difference:
-    ours, theirs = pair.values()
-    delta, seeds = float(ours.mean() - theirs.mean()), seed_variances(ours, theirs)
-    reach = half_width([window_variance(pair.pseudo_values()), *seeds], bootstrap.level, rivals)
-    calibrated = _interval(delta - reach, delta + reach)
-    percentile = _percentile(draws, delta, half_width(seeds, bootstrap.level), bootstrap.level)
+    ours, theirs = pair.values
+    calibrated = _interval(*pair.calibrated(bootstrap.level, rivals))
+    percentile = _interval(*pair.percentile(draws, bootstrap.level))
     deciding = calibrated if bootstrap.interval == "calibrated" else percentile
     noise = RESOLUTION * abs(float(theirs.mean()))
-    verdicts = [verdict(interval, pair.direction, noise) for interval in (deciding, percentile, calibrated)]
-    values = defined(ours.mean()), defined(theirs.mean()), defined(delta)
+    verdicts = [_verdict(interval, pair.direction, noise) for interval in (deciding, percentile, calibrated)]
+    values = defined(ours.mean()), defined(theirs.mean()), defined(pair.delta)
     return Difference(pair.name, *values, *deciding, *percentile, *calibrated, *verdicts)
 
 
-def _percentile(draws: Array, delta: float, seed_reach: float, level: float) -> Interval:
-    """The draws' quantiles. The seeds' own half-width lengthens each arm in quadrature."""
-    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
-    below, above = max(delta - low, 0.0), max(high - delta, 0.0)
-    low -= np.hypot(below, seed_reach) - below
-    high += np.hypot(above, seed_reach) - above
-    return _interval(low, high)
-
-
 def _interval(low: float, high: float) -> Interval:
-    return (float(low), float(high)) if np.isfinite(low + high) else (None, None)
+    return (low, high) if np.isfinite(low + high) else (None, None)
 
 
-def verdict(interval: Interval, direction: Direction, noise: float = 0.0) -> Verdict | None:
+def _verdict(interval: Interval, direction: Direction, noise: float) -> Verdict | None:
     low, high = interval
     if low is None or high is None:
         return None
