@@ -81,7 +81,7 @@ def case_scores(stats: WindowStats, months: Months, domain: Domain) -> dict[str,
     names = ["rmse", *(f"{index}_rmse" for index in domain.boxes())]
     if not inside.any():
         return dict.fromkeys(names)
-    known = _definitions(domain, every_lead=True)
+    known = _definitions(domain)
     return {
         name: defined(known[name].formula(known[name].source(stats)[:, :, inside].mean(axis=(1, 2))))
         for name in names
@@ -92,11 +92,11 @@ def _definitions(domain: Domain, every_lead: bool = False) -> dict[str, Metric]:
     known = dict(_FIELD)
     for index, box in domain.boxes().items():
         leads = slice(None) if every_lead else slice(box.leads[0] - 1, box.leads[1])
-        moments = partial(_index_moments, index, leads)
-        known[f"{index}_corr"] = Metric(moments, formulas.correlation, per_lead=True)
-        known[f"{index}_corr_flat"] = Metric(moments, formulas.correlation)
-        known[f"{index}_rmse"] = Metric(partial(_index_error, index, leads), formulas.root)
-        known[f"{index}_amplitude"] = Metric(moments, formulas.amplitude)
+        judged, whole = partial(_index_moments, index, leads), partial(_index_moments, index, slice(None))
+        known[f"{index}_corr"] = Metric(judged, formulas.correlation, per_lead=True)
+        known[f"{index}_corr_flat"] = Metric(judged, formulas.correlation)
+        known[f"{index}_rmse"] = Metric(partial(_index_error, index), formulas.root)
+        known[f"{index}_amplitude"] = Metric(whole, formulas.amplitude)
     return known
 
 
@@ -105,8 +105,8 @@ def _index_moments(index: str, leads: slice, stats: WindowStats) -> Array:
     return np.stack([f, o, f * f, o * o, f * o])
 
 
-def _index_error(index: str, leads: slice, stats: WindowStats) -> Array:
-    f, o = _columns(f"{index}_forecast", f"{index}_observed")(stats)[..., leads]
+def _index_error(index: str, stats: WindowStats) -> Array:
+    f, o = _columns(f"{index}_forecast", f"{index}_observed")(stats)
     return np.stack([(f - o) ** 2])
 
 
