@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from studyspec.language.schema.base import (
     Ascending,
@@ -12,12 +12,17 @@ from studyspec.language.schema.base import (
     Name,
     Names,
     NonNegative,
+    Number,
     Section,
     Seed,
+    Sha256,
 )
 
 SOLE_MEMBER = "main"
 MAX_MEMBERS = 200
+PANGEO = "https://storage.googleapis.com/cmip6/pangeo-cmip6.csv"
+
+Address = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
 
 def _numbered(members: Any) -> Any:
@@ -56,6 +61,32 @@ Members = Annotated[
 ]
 
 
+class Download(Section):
+    """Where `fetch` gets the files that `path` names."""
+
+    url: Address | None = Field(None, description="May hold `{year}` and `{month}`: one file for each.")
+    cds: str | None = Field(None, description="A Climate Data Store dataset, instead of a `url`.")
+    request: dict[str, JsonValue] = Field({}, description="The `cdsapi` request, less its years and months.")
+    months: MonthRange | None = Field(None, description="The months to get. Default: the store's `months`.")
+    sha256: dict[str, Sha256] = Field({}, description="Checksums, by file name.")
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> "Download":
+        if (self.url is None) == (self.cds is None):
+            raise ValueError("give either `url` or `cds`")
+        return self
+
+
+class Catalog(Section):
+    """A query of the Pangeo CMIP6 catalogue, with one member for each model."""
+
+    variable: Name = Field("tos", description="The `variable_id`, such as `tos` or `thetao`.")
+    experiment: Name = Field("historical", description="The `experiment_id`.")
+    variant: Name = Field("r1i1p1f1", description="The `member_id`.")
+    table: Name = Field("Omon", description="The `table_id`.")
+    url: Address = Field(PANGEO, description="The catalogue's CSV file.")
+
+
 class StoreSpec(Section):
     like: str | None = Field(None, description="A store whose settings this one starts from.")
     path: str | None = Field(None, description="A file, glob or Zarr store; absolute or under `--data`.")
@@ -64,12 +95,22 @@ class StoreSpec(Section):
         None, description="An ensemble: a glob with one member per `source_id`, or a mapping of names."
     )
     simulator: Simulator | None = Field(None, description="Synthetic fields instead of files.")
+    catalog: Catalog | None = Field(
+        None, description="An ensemble that `fetch` gets from Pangeo; a `members` mapping names its models."
+    )
+    download: Download | None = Field(None, description="Where `fetch` gets the files.")
     variable: str | None = Field(None, description="Needed only when the choice is ambiguous.")
     quantity: Name = Field("sst", description="What the field is, such as `sst` or `heat`.")
     depth_mean: Annotated[tuple[NonNegative, NonNegative], Ascending] | None = Field(
         None, description="Average over these depths, in metres."
     )
     regrid: Literal["bilinear", "conservative"] = Field("bilinear", description="How to reach the grid.")
+    units: str | None = Field(None, description="The true units, where the file's are wrong.")
+    missing_values: tuple[Number, ...] = Field((), description="Undeclared values that mean land or no data.")
+    missing_tolerance: Annotated[NonNegative, Field(lt=0.5)] = Field(
+        0.02, description="The share of months in which an ocean cell may be missing, and is filled."
+    )
+    missing_as_land: bool = Field(False, description="Past the tolerance, make a cell land; do not refuse.")
     allowed_use: Literal["observed", "pretrain_only", "pretrain_forecast"] | None = Field(
         None, description="`pretrain_only` serves masked rungs, `pretrain_forecast` any rung."
     )
@@ -96,4 +137,4 @@ class StoreSpec(Section):
             return tuple(sorted(self.simulator.members))
         if isinstance(self.members, dict):
             return tuple(sorted(self.members))
-        return None if self.members else (SOLE_MEMBER,)
+        return None if self.members or self.catalog else (SOLE_MEMBER,)

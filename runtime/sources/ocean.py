@@ -1,0 +1,113 @@
+"""Telling ocean from land, and filling the few values that an ocean cell lacks."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studyspec.errors import InputError
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.months import Months, month_name
+from studyspec.runtime.sources.regrid.crop import Crop
+from studyspec.runtime.sources.values import LAND_FIX, Values
+
+_LEAST_OCEAN_IN_A_MONTH = 0.9
+_MONTHS_TO_CALL_CONSTANT = 6
+_COLDEST_SEA = -3
+
+
+class Census:
+    """What each used point of the files did over the months."""
+
+    def __init__(self, crop: Crop, months: Months) -> None:
+        self._crop, self._months = crop, months
+        self._absences = np.zeros(len(crop.used), int)
+        self._first_absence = np.zeros(len(crop.used), int)
+        self._low, self._high = np.full((2, len(crop.used)), np.nan, np.float32)
+        self._files: list[str] = []
+        self._counts: list[int] = []
+
+    def add(self, values: Values, file: str) -> None:
+        absent = np.isnan(values)
+        self._first_absence[absent & (self._absences == 0)] = len(self._files)
+        self._absences += absent
+        np.fmin(self._low, values, out=self._low)
+        np.fmax(self._high, values, out=self._high)
+        self._files.append(file)
+        self._counts.append(len(values) - np.count_nonzero(absent))
+
+    def check(self, spec: StoreSpec) -> None:
+        self._check_months(spec)
+        self._check_land()
+        if not spec.missing_as_land:
+            self._check_points(spec.missing_tolerance)
+
+    def _check_months(self, spec: StoreSpec) -> None:
+        worst, usual = int(np.argmin(self._counts)), np.median(self._counts)
+        file, count, month = self._files[worst], self._counts[worst], month_name(self._months.first + worst)
+        if count == 0:
+            raise InputError(
+                f"{file} has no value in the domain in {month}: every cell is missing. "
+                "Get that month again, or leave it out."
+            )
+        if (
+            count < usual * min(_LEAST_OCEAN_IN_A_MONTH, 1 - spec.missing_tolerance)
+            and not spec.missing_as_land
+        ):
+            raise InputError(
+                f"{file} is missing {1 - count / usual:.0%} of the ocean in {month}. Get that month again; "
+                "or, if it is sea ice, set `missing_as_land: true`."
+            )
+
+    def _check_land(self) -> None:
+        """Land in disguise is a value that never changes, and is 0 or colder than any sea."""
+        zero = np.abs(self._low) < 0.006
+        fixed = (self._low == self._high) & (self._absences == 0)
+        if len(self._months) >= _MONTHS_TO_CALL_CONSTANT:
+            suspect = fixed & (zero | (self._low < _COLDEST_SEA))
+        else:
+            suspect = fixed & zero & (np.nanmedian(self._low) > 15) & (zero.sum() > 0.01 * len(zero))
+        if suspect.any():
+            point = int(suspect.argmax())
+            flag = 0 if zero[point] else self._low[point]
+            raise InputError(
+                f"{self._files[0]} stores land as {flag:g}: {suspect.sum()} points, such as "
+                f"{self._crop.place(point)}, hold it throughout {self._months}. {LAND_FIX.format(flag)}"
+            )
+
+    def _check_points(self, tolerance: float) -> None:
+        count = len(self._months)
+        patchy = np.minimum(self._absences, count - self._absences) > tolerance * count
+        if patchy.any():
+            point = int(np.argmax(patchy * self._absences))
+            first = int(self._first_absence[point])
+            raise InputError(
+                f"{self._files[first]} has {patchy.sum()} ocean points that go missing in more than "
+                f"{tolerance * 100:g}% of {self._months}. The point {self._crop.place(point)} is missing in "
+                f"{self._absences[point]} of {count} months, first in {month_name(self._months.first + first)}. "
+                "Raise `missing_tolerance` to fill them, or set `missing_as_land: true`."
+            )
+
+
+def settle_mask(values: Values, spec: StoreSpec) -> int:
+    """Give every month of (month, row, column) the same ocean, in place. Returns how many values it filled."""
+    absent = np.isnan(values)
+    ocean = absent.mean(0) <= (spec.missing_tolerance if spec.missing_as_land else 0.5)
+    values[:, ~ocean] = np.nan
+    holes = absent & ocean
+    if holes.any():
+        values[holes] = _estimates(values, holes)
+    return int(holes.sum())
+
+
+def _estimates(values: Values, holes: NDArray[np.bool_]) -> list[float]:
+    """A cell's usual value for the season, plus the anomaly of the nearest cell in that same month."""
+    from scipy.ndimage import distance_transform_edt
+
+    masked = np.ma.masked_invalid(values)
+    overall = masked.mean(0).filled(np.nan)
+    usual = [np.ma.filled(masked[m::12].mean(0), overall) for m in range(min(12, len(values)))]
+    estimates = []
+    for month in np.flatnonzero(holes.any((1, 2))):
+        anomaly = values[month] - usual[month % 12]
+        nearest = distance_transform_edt(np.isnan(anomaly), return_distances=False, return_indices=True)
+        estimates += (usual[month % 12] + anomaly[tuple(nearest)])[holes[month]].tolist()
+    return estimates

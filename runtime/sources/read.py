@@ -1,0 +1,81 @@
+"""A store's monthly fields on the study's grid."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studyspec.errors import InputError
+from studyspec.hashing import canonical, digest
+from studyspec.language.schema.domain import Grid
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.source import Source
+from studyspec.months import Months
+from studyspec.runtime.sources import locate, simulator
+from studyspec.runtime.sources.ocean import Census, settle_mask
+from studyspec.runtime.sources.series import label, member_files, monthly_maps
+from studyspec.runtime.sources.simulator.fields import simulate
+
+
+@dataclass(frozen=True)
+class Field:
+    values: NDArray[np.float32]
+    """Month, row from the south, column from the west. Temperatures are in °C, and land is NaN."""
+    digest: str
+    """Depends on these months' values in the domain and on the settings, but on no path or file layout."""
+    filled: int = 0
+    """How many ocean values were missing and have been estimated."""
+
+
+def members(source: Source) -> tuple[str, ...]:
+    """The sorted members. A single field has one, `SOLE_MEMBER`."""
+    return source.spec.member_names() or tuple(sorted(member_files(source)))
+
+
+def read(source: Source, member: str, months: Months, grid: Grid) -> Field:
+    """Read these months and no others.
+
+    Raises:
+        InputError: if the data is absent or unfit, naming the file, the month and the fix.
+    """
+    spec = source.spec
+    if member not in (known := members(source)):
+        raise InputError(f"Store {source.name} has no member {member}. It has {', '.join(known)}.")
+    if not spec.simulator:
+        return read_files(member_files(source)[member], spec, months, grid)
+    settings = [simulator.VERSION, spec.simulator.seed, spec.simulator.shift, spec.quantity == "sst", member]
+    values = simulate(spec.simulator, spec.quantity, member, months, grid)
+    return Field(values, digest([settings, _request(months, grid)]))
+
+
+def read_files(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Field:
+    settings = spec.model_dump(mode="json", include=locate.RESULT_SETTINGS)
+    content = hashlib.sha256(canonical([locate.VERSION, settings, _request(months, grid)]).encode())
+    values = np.empty((len(months), *grid.grid), np.float32)
+    for index, found in enumerate(monthly_maps(files, spec, months, grid)):
+        if index == 0:
+            census = Census(found.crop, months)
+            content.update(_bytes(found.crop.lat) + _bytes(found.crop.lon))
+        content.update(_bytes(found.values))
+        used = found.values[found.crop.used]
+        census.add(used, found.step.file)
+        values[index] = found.crop.regrid(used).reshape(grid.grid)
+    census.check(spec)
+    filled = settle_mask(values, spec)
+    if np.isnan(values).all(axis=(1, 2)).any():
+        raise InputError(f"{label(files)} has no ocean cell in the domain in {months}. Check `domain`.")
+    return Field(values, content.hexdigest(), filled)
+
+
+def _request(months: Months, grid: Grid) -> list[Any]:
+    return [str(months), [float(edge) for edge in (*grid.lat, *grid.lon)], grid.grid]
+
+
+def _bytes(values: NDArray[np.floating]) -> bytes:
+    """One spelling of each value: NaN has many, and zero two."""
+    spelled = values.astype("<f4") + np.float32(0)
+    spelled[np.isnan(spelled)] = np.nan
+    return spelled.tobytes()

@@ -1,0 +1,119 @@
+"""A member's files as one series of monthly fields."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from studyspec.errors import InputError
+from studyspec.language.schema.domain import Grid
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.source import Source
+from studyspec.months import Months, month_name
+from studyspec.runtime.sources.layout import find_layout
+from studyspec.runtime.sources.locate import is_remote, listing
+from studyspec.runtime.sources.opening import Unreadable, opened
+from studyspec.runtime.sources.regrid.crop import Crop
+from studyspec.runtime.sources.stream import Cropper, Stream
+from studyspec.runtime.sources.timeline import Step, schedule, steps_of
+from studyspec.runtime.sources.values import Values
+
+
+@dataclass(frozen=True)
+class Map:
+    """A field at the points of a crop."""
+
+    step: Step
+    values: Values
+    crop: Crop
+
+
+def member_files(source: Source) -> dict[str, list[str]]:
+    """Each member's files, with shared ones sorted out by their `source_id`."""
+    files, by_model = listing(source), defaultdict(list)
+    shared = files.pop("", [])
+    for file in shared:
+        by_model[_model(file, 0 if is_remote(file) else Path(file).stat().st_mtime_ns)].append(file)
+    for name in source.spec.member_names() or by_model:
+        if name not in files and name not in by_model:
+            raise InputError(
+                f"Store {source.name}: no file has the source_id {name}; {label(shared)} has "
+                f"{', '.join(sorted(by_model))}. Add its files, or remove the member."
+            )
+        files.setdefault(name, by_model[name])
+    return files
+
+
+@lru_cache(maxsize=100_000)
+def _model(file: str, modified: int) -> str:
+    with opened(file) as dataset:
+        name = str(dataset.attrs.get("source_id") or dataset.attrs.get("model_id") or "").strip()
+        if not name:
+            raise Unreadable("has no `source_id` attribute. Write `members` as a mapping of names to paths.")
+        return name
+
+
+def label(files: Sequence[str]) -> str:
+    """A short name for several files."""
+    return files[0] if len(files) == 1 else f"The series {files[0]} … {Path(files[-1]).name}"
+
+
+def all_steps(files: Sequence[str], spec: StoreSpec) -> list[Step]:
+    steps = []
+    for file in files:
+        with opened(file) as dataset:
+            steps += steps_of(find_layout(dataset, spec), file)
+    return steps
+
+
+def monthly_maps(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[Map]:
+    """Each month in order, with finer steps averaged."""
+    steps = [step for month in schedule(all_steps(files, spec), months, label(files)) for step in month]
+    for _, maps in groupby(_maps(steps, spec, grid), lambda found: found.step.month):
+        first = next(maps)
+        total, count = first.values, 1
+        for other in maps:
+            total, count = np.add(total, other.values, dtype=np.float64), count + 1
+        yield first if count == 1 else Map(first.step, (total / count).astype(np.float32), first.crop)
+
+
+def _maps(steps: list[Step], spec: StoreSpec, grid: Grid) -> Iterator[Map]:
+    cropper, first, floor = Cropper(grid, spec.regrid), None, None
+    for file, run in groupby(steps, lambda step: step.file):
+        with opened(file) as dataset:
+            layout = find_layout(dataset, spec)
+            stream = Stream(layout, cropper(layout), spec)
+            first = first or stream
+            _check_alike(stream, first, steps[0].file)
+            for step, values, water in stream.fields(list(run)):
+                floor = _check_floor(water, floor, step)
+                yield Map(step, values, first.crop)
+
+
+def _check_alike(stream: Stream, first: Stream, first_file: str) -> None:
+    differences = {
+        "grid": stream.crop is not first.crop and not stream.crop.same_points(first.crop),
+        "units": stream.decoder.units != first.decoder.units,
+        "kind of value (anomaly or absolute)": stream.decoder.anomaly != first.decoder.anomaly,
+        "levels": list(stream.thickness.values()) != list(first.thickness.values()),
+        "source_id": len({str(s.layout.dataset.attrs.get("source_id", "")) for s in (stream, first)} - {""})
+        > 1,
+    }
+    for what, differs in differences.items():
+        if differs:
+            raise Unreadable(f"differs from {first_file} in its {what}. Narrow the `path` to one product.")
+
+
+def _check_floor(water: Values | None, floor: Values | None, step: Step) -> Values | None:
+    """A level that goes missing would silently turn the mean into one over other depths."""
+    if water is None or floor is None:
+        return water
+    if np.any((water != floor) & (water > 0) & (floor > 0)):
+        raise Unreadable(
+            f"has other levels missing in {month_name(step.month)} than in the months before it. Get the file again."
+        )
+    return np.maximum(water, floor)

@@ -1,0 +1,118 @@
+"""One file's steps, cropped, decoded and averaged over depth, a bounded block at a time."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studyspec.language.schema.domain import Grid
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.months import month_name
+from studyspec.runtime.sources.depth import thickness
+from studyspec.runtime.sources.layout import VERSIONS, Layout
+from studyspec.runtime.sources.opening import Unreadable, failing_as
+from studyspec.runtime.sources.regrid import rectilinear
+from studyspec.runtime.sources.regrid.crop import Crop, Degrees, Indices
+from studyspec.runtime.sources.timeline import Step
+from studyspec.runtime.sources.values import Decoder, Values
+
+_BLOCK_VALUES, _LARGEST_BLOCK_VALUES = 8_000_000, 64_000_000
+
+
+def positions(layout: Layout) -> tuple[Degrees, Degrees]:
+    """Latitudes and longitudes, rounded so that single and double precision agree."""
+    lat, lon = (np.round(layout.numbers(name), 4) for name in (layout.lat, layout.lon))
+    if layout.curvilinear:
+        lon = lon.T if layout.dims(layout.lon) != layout.plane else lon
+        lat = np.where((np.abs(lat) <= 90.001) & np.isfinite(lon), lat, np.nan)
+    usable = (
+        np.isfinite(lat).any()
+        if layout.curvilinear
+        else np.all(np.abs(lat) <= 90.001) and np.isfinite(lon).all()
+    )
+    if not usable or lat.ndim != lon.ndim or not lat.size * lon.size:
+        raise Unreadable(f"has impossible positions in {layout.lat} and {layout.lon}. They must be degrees.")
+    return lat, lon
+
+
+class Cropper:
+    """Crops files to one grid. The files of a series share their coordinates, so it keeps the last crop."""
+
+    def __init__(self, grid: Grid, method: str) -> None:
+        self._grid, self._method = grid, method
+        self._last: tuple[tuple[bytes, ...], Crop] | None = None
+
+    def __call__(self, layout: Layout) -> Crop:
+        lat, lon = positions(layout)
+        key = lat.tobytes(), lon.tobytes()
+        if self._last is None or self._last[0] != key:
+            if layout.curvilinear:
+                from studyspec.runtime.sources.regrid.curvilinear import crop  # imports scipy.spatial
+            else:
+                crop = rectilinear.crop
+            self._last = key, crop(lat, lon, self._grid, self._method)
+        return self._last[1]
+
+
+class Stream:
+    def __init__(self, layout: Layout, crop: Crop, spec: StoreSpec) -> None:
+        self.layout, self.crop = layout, crop
+        self.decoder = Decoder.of(layout.variable, layout.field.attrs, layout.dataset.attrs, spec)
+        self.thickness = thickness(layout, spec.depth_mean)
+        self._levels = np.array(list(self.thickness))
+        self._wanted: dict[Hashable, Indices] = dict.fromkeys(layout.dims(layout.depth), self._levels)
+        self._wanted |= dict(zip(layout.plane, (crop.rows, crop.columns), strict=True))
+        self._box = {dim: slice(int(at.min()), int(at.max()) + 1) for dim, at in self._wanted.items()}
+
+    def blocks(self, steps: Sequence[Step]) -> Iterator[list[Step]]:
+        """Runs of steps that fit in memory, cut where the file's chunks end so that each is unpacked once."""
+        field, time = self.layout.field, self.layout.dims(self.layout.time)
+        size = int(np.prod([box.stop - box.start for box in self._box.values()]))
+        chunk = field.encoding.get("preferred_chunks", {}).get(time[0], 1) if time else 1
+        chunk = min(chunk, max(1, _LARGEST_BLOCK_VALUES // size))
+        length = chunk * max(1, _BLOCK_VALUES // (size * chunk))
+        return (list(run) for _, run in groupby(steps, lambda step: step.position // length))
+
+    def fields(self, steps: Sequence[Step]) -> Iterator[tuple[Step, Values, Values | None]]:
+        """Each step with its values at the crop's points and, for a depth mean, the metres of water there."""
+        for block in self.blocks(steps):
+            for step, raw in zip(block, self._load(block), strict=True):
+                values = self._merged(raw, month_name(step.month))
+                yield step, *((values[0], None) if len(values) == 1 else self._depth_mean(values))
+
+    def _load(self, steps: list[Step]) -> NDArray[Any]:
+        """Stored numbers, as (step, version, level, row, column) over the box around the crop."""
+        layout, at = self.layout, [step.position for step in steps]
+        order = [
+            (*layout.dims(layout.time), "_step")[0],
+            VERSIONS,
+            (*layout.dims(layout.depth), "_level")[0],
+            *layout.plane,
+        ]
+        index: dict[Hashable, Any] = {dim: 0 for dim in layout.field.dims if dim not in order} | self._box
+        index[order[0]] = slice(at[0], at[-1] + 1) if at == list(range(at[0], at[-1] + 1)) else at
+        with failing_as(f"cannot be read from {month_name(steps[0].month)} on"):
+            block = layout.field.isel(index, missing_dims="ignore").load()
+        return block.set_dims({dim: block.sizes.get(dim, 1) for dim in order}).values
+
+    def _merged(self, raw: NDArray[Any], month: str) -> Values:
+        """One step's values as (level, point), from the first version that has any."""
+        for axis, at in zip((1, 2, 3), (self._levels, self.crop.rows, self.crop.columns), strict=True):
+            if np.any(np.diff(at) != 1):
+                raw = raw.take(at - at.min(), axis)
+        for version in raw:
+            values = self.decoder(version.reshape(len(version), -1), month)
+            if len(raw) == 1 or not np.isnan(values).all():
+                break
+        return values
+
+    def _depth_mean(self, values: Values) -> tuple[Values, Values]:
+        """The mean over the water that there is, so a shallow sea counts down to its floor."""
+        total, water = np.zeros((2, values.shape[1]), np.float32)
+        for level, metres in zip(values, self.thickness.values(), strict=True):
+            wet = ~np.isnan(level)
+            np.add(total, level * np.float32(metres), out=total, where=wet)
+            np.add(water, np.float32(metres), out=water, where=wet)
+        return total / np.where(water > 0, water, np.float32(np.nan)), water
