@@ -27,8 +27,9 @@ def pseudo_values(metric: Metric, features: Array) -> Array:
     windows = features.shape[-1]
     if windows < MIN_WINDOWS or not metric.smooth:
         return np.full(windows, np.nan)
-    total = features.sum(axis=-1, keepdims=True)
-    return (windows - 1) * (metric.of(total / windows) - metric.of((total - features) / (windows - 1)))
+    total: Array = features.sum(axis=-1, keepdims=True)
+    left_out = metric.of((total - features) / (windows - 1))
+    return np.asarray((windows - 1) * (metric.of(total / windows) - left_out))
 
 
 def window_variance(pseudo: Array) -> Variance:

@@ -88,7 +88,9 @@ def _resampled_deltas(pairs: Sequence[Pair], windows: int, bootstrap: Bootstrap)
     """(metric, resample). Undefined when one block holds every window, so that nothing would vary."""
     if windows <= bootstrap.block:
         return np.full((len(pairs), 1), np.nan)
-    chunks = (counts * (1 / windows) for counts in weight_chunks(windows, bootstrap))
+    chunks = (
+        np.multiply(counts, 1 / windows, dtype=np.float64) for counts in weight_chunks(windows, bootstrap)
+    )
     return np.concatenate([[pair.deltas(weights) for pair in pairs] for weights in chunks], axis=-1)
 
 

@@ -21,7 +21,7 @@ from studyspec.language.schema.rules import Bootstrap, Thresholds
 TARGET_POWER = 0.8
 STRETCH = 48  # windows: one ENSO cycle, so that a stretch keeps the dependence that short blocks lose
 MIN_STRETCHES = 4  # in the pilot; a shorter pilot gets shorter stretches
-MIN_TRIALS, MAX_TRIALS, TRIAL_WINDOWS = 200, 1000, 100_000
+MIN_TRIALS, MAX_TRIALS, TRIAL_WINDOWS = 200, 2000, 300_000
 RESAMPLES = 200  # within each trial, when the percentile interval decides
 
 
