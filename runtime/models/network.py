@@ -26,4 +26,4 @@ def build_network(spec: ModelSpec, geometry: Geometry) -> nn.Module:
     Initial values and dropout masks come from torch's global generator. The module's `tensor_groups` maps
     group names to state names, and its `aliases` maps the public implementation's state names to ours.
     """
-    return Earthformer(width=spec.width, heads=spec.heads, dropout=spec.dropout, **vars(geometry))
+    return Earthformer(spec, geometry)

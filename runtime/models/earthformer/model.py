@@ -1,67 +1,54 @@
 """The network's data flow."""
 
+from typing import TYPE_CHECKING
+
 from torch import Tensor, nn
 
+from studyspec.language.schema.runs import ModelSpec
 from studyspec.runtime.models.earthformer import names
-from studyspec.runtime.models.earthformer.attention import Block, CrossAttention, SelfAttention
+from studyspec.runtime.models.earthformer.blocks import axial_stack, cross_block
 from studyspec.runtime.models.earthformer.layers import ConvBlock, PatchMerge, Positions, Upsample
+from studyspec.runtime.models.earthformer.linear import Linear
+
+if TYPE_CHECKING:
+    from studyspec.runtime.models.network import Geometry
 
 
 class Earthformer(nn.Module):
-    def __init__(
-        self,
-        *,
-        width: int,
-        heads: int,
-        dropout: float,
-        context: int,
-        horizon: int,
-        rows: int,
-        columns: int,
-        in_channels: int,
-        out_channels: int,
-    ) -> None:
+    """An encoder and a decoder, each on a fine grid and on a coarse one of twice the width."""
+
+    def __init__(self, spec: ModelSpec, geometry: "Geometry") -> None:
         super().__init__()
-        fine, coarse = (rows, columns // 2), (rows // 2, columns // 4)
+        width, wide = spec.width, 2 * spec.width
+        context, horizon = geometry.context, geometry.horizon
+        fine, coarse = (geometry.rows, geometry.columns // 2), (geometry.rows // 2, geometry.columns // 4)
 
-        def axial(width: int, grid: tuple[int, int]) -> nn.Sequential:
-            spans = enumerate((context, *grid), 1)
-            return nn.Sequential(
-                *(
-                    Block(SelfAttention(width, heads, dropout, span, axis), width, dropout)
-                    for axis, span in spans
-                )
-            )
-
-        def cross(width: int) -> Block:
-            return Block(CrossAttention(width, heads, dropout, context + horizon), width, dropout)
-
-        self.stem = nn.Sequential(ConvBlock(in_channels, width), ConvBlock(width, width))
+        self.stem = nn.Sequential(ConvBlock(geometry.in_channels, width), ConvBlock(width, width))
         self.fine_merge = PatchMerge(width, width, (1, 2))
-        self.positions = Positions((context, *fine), width)
-        self.fine_encoder = axial(width, fine)
-        self.coarse_merge = PatchMerge(width, 2 * width, (2, 2))
-        self.coarse_encoder = axial(2 * width, coarse)
-        self.query_positions = Positions((horizon, *coarse), 2 * width)
-        self.queries = nn.Linear(2 * width, 2 * width)
-        self.coarse_cross = cross(2 * width)
-        self.fine_upsample = Upsample(2 * width, width, (2, 2))
-        self.fine_decoder = axial(width, fine)
-        self.fine_cross = cross(width)
-        self.full_upsample = Upsample(width, width, (1, 2))
+        self.positions = Positions(width, (context, *fine))
+        self.fine_encoder = axial_stack(spec, width, (context, *fine))
+        self.coarse_merge = PatchMerge(width, wide, (2, 2))
+        self.coarse_encoder = axial_stack(spec, wide, (context, *coarse))
+
+        self.query_positions = Positions(wide, (horizon, *coarse))
+        self.queries = Linear(wide, wide)
+        self.coarse_cross = cross_block(spec, wide, context + horizon)
+        self.fine_upsample = Upsample(wide, width, rows=True)
+        # The published network spans `context` months here too, whatever the horizon.
+        self.fine_decoder = axial_stack(spec, width, (context, *fine))
+        self.fine_cross = cross_block(spec, width, context + horizon)
+        self.full_upsample = Upsample(width, width, rows=False)
         self.head = ConvBlock(width, width)
-        self.output = nn.Linear(width, out_channels)
-        for module in self.modules():
-            if isinstance(module, nn.Linear):
-                nn.init.kaiming_normal_(module.weight, nonlinearity="linear")
-                if module.bias is not None:
-                    nn.init.zeros_(module.bias)
+        self.output = Linear(width, geometry.out_channels)
+
         self.tensor_groups = names.tensor_groups(self.state_dict())
         self.aliases = names.aliases(self.state_dict())
 
     def forward(self, x: Tensor) -> Tensor:
         fine = self.fine_encoder(self.fine_merge(self.stem(x)) + self.positions())
         coarse = self.coarse_encoder(self.coarse_merge(fine))
-        y = self.coarse_cross(self.queries(self.query_positions()).expand(len(x), -1, -1, -1, -1), coarse)
-        y = self.fine_cross(self.fine_decoder(self.fine_upsample(y)), fine)
-        return self.output(self.head(self.full_upsample(y)))
+        queries = self.queries(self.query_positions()).expand(len(x), -1, -1, -1, -1)
+        y = self.fine_upsample(self.coarse_cross(queries, coarse))
+        y = self.fine_cross(self.fine_decoder(y), fine)
+        forecast: Tensor = self.output(self.head(self.full_upsample(y)))
+        return forecast
