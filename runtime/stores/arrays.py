@@ -1,0 +1,54 @@
+"""One Zarr group for each member of an artifact. Groups are named by position, since names are users' text."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+
+from studyspec.audit.artifacts import Artifact
+
+Array = NDArray[Any]
+
+_DIMENSIONS = {
+    "anomalies": ("month", "cell"),
+    "coefficients": ("month", "value"),
+    "ocean": ("cell",),
+    "climatology": ("calendar_month", "cell"),
+    "trend": ("cell",),
+    "mean": ("channel",),
+    "scale": ("channel",),
+    "modes": ("mode", "cell"),
+    "quantiles": ("side", "channel", "level"),
+}
+
+
+def write_member(folder: Path, position: int, arrays: Mapping[str, Array]) -> None:
+    """Each array is one plain chunk: it is hashed whole before use, and floats hardly compress."""
+    group = zarr.open_group(folder / _group(position), mode="w")
+    for name, array in arrays.items():
+        group.create_array(
+            name,
+            data=array,
+            chunks=array.shape,
+            compressors=None,
+            dimension_names=_DIMENSIONS[name],
+            config={"write_empty_chunks": True},
+        )
+
+
+def read_array(artifact: Artifact, member: str, name: str) -> Array:
+    path = artifact.path(f"{_group(artifact.summary['members'].index(member))}/{name}")
+    return np.asarray(zarr.open_array(path, mode="r", zarr_format=3)[:])
+
+
+def read_member(artifact: Artifact, member: str) -> dict[str, Array]:
+    group = _group(artifact.summary["members"].index(member))
+    held = [name for name in _DIMENSIONS if f"{group}/{name}/zarr.json" in artifact.manifest["files"]]
+    return {name: read_array(artifact, member, name) for name in held}
+
+
+def _group(position: int) -> str:
+    return f"member{position}.zarr"

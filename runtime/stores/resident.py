@@ -1,0 +1,36 @@
+"""Coefficients that stay on the device."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from studyspec.language.schema.domain import Domain
+from studyspec.runtime.stores.regions import region_weights
+from studyspec.runtime.stores.series import Series
+from studyspec.runtime.stores.wavelets import Wavelets
+
+
+class Resident:
+    """Series laid end to end in one allocation, with the target's normalization and weights for each."""
+
+    def __init__(self, series: Sequence[Series], domain: Domain, wavelets: Wavelets) -> None:
+        device = wavelets.channel.device
+        *starts, total = accumulate((len(one.months) for one in series), initial=0)
+        self.coefficients = torch.empty(total, len(series[0].stores), wavelets.size, device=device)
+        for start, one in zip(starts, series, strict=True):
+            for side, rows in enumerate(self.coefficients[start : start + len(one.months)].unbind(1)):
+                rows.copy_(torch.from_numpy(one.coefficients(side)))
+        fits = [one.fitted() for one in series]
+        self.starts = torch.tensor(starts, device=device)
+        self.mean = torch.tensor(np.stack([fit.mean for fit in fits]), device=device)[:, wavelets.channel]
+        self.scale = torch.tensor(np.stack([fit.scale for fit in fits]), device=device)[:, wavelets.channel]
+        weights = np.stack([region_weights(domain, fit.ocean) for fit in fits])
+        self.weights = torch.tensor(weights, device=device)  # series, region, cell
+
+    def windows(self, series: Tensor, first: Tensor, length: int) -> Tensor:
+        """(window, month, input, value), for windows given by their series and their first month in it."""
+        months = (self.starts[series] + first)[:, None] + torch.arange(length, device=first.device)
+        return self.coefficients.index_select(0, months.flatten()).unflatten(0, months.shape)

@@ -1,0 +1,86 @@
+"""The forecast task: predict the change from the last context month."""
+
+from collections.abc import Iterator, Sequence
+
+from torch import Tensor
+
+from studyspec.audit.statistics.metrics import defined, scores
+from studyspec.errors import InputError
+from studyspec.language.metrics import directions
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from studyspec.plan.settings import TrainSettings
+from studyspec.runtime.evaluation import forecasters
+from studyspec.runtime.evaluation.forecasters import Forecast
+from studyspec.runtime.evaluation.reduction import Columns, statistics, window_stats
+from studyspec.runtime.evaluation.windows import Scored, collect
+from studyspec.runtime.job import Job
+from studyspec.runtime.stores.series import Series, of_split
+from studyspec.runtime.stores.wavelets import Wavelets
+from studyspec.runtime.training.loss import Errors, Objective
+from studyspec.runtime.training.predictor import Predictor
+from studyspec.runtime.training.selection import Rule, Scores, Validation
+from studyspec.runtime.training.task import read_series
+
+
+class ForecastTask:
+    def __init__(self, job: Job[TrainSettings], wavelets: Wavelets) -> None:
+        self.domain, self.wavelets = job.settings.domain, wavelets
+        self.length = self.domain.context + self.domain.horizon
+        self.objective = Objective(job.settings.protocol.loss, self.domain, wavelets)
+        self.training, selection = _divide(job)
+        self.members = [Scored(one, self.domain, wavelets) for one in selection]
+        self.selection_windows = sum(member.windows for member in self.members)
+        columns = [self._measure(forecasters.persistence(member), member) for member in self.members]
+        self.persistence = self._scores(columns)
+        self.rule = _rule(job.settings, self.persistence)
+
+    def loss(self, predictor: Predictor, values: Tensor, scale: Tensor, weights: Tensor) -> Tensor:
+        context, target = values[:, : self.domain.context], values[:, self.domain.context :, 0]
+        forecast = context[:, -1:, 0] + predictor(context)
+        return self.objective(Errors(forecast - target, scale, weights, self.wavelets))
+
+    def validate(self, predictor: Predictor, step: int) -> Validation:
+        groups: dict[str, list[Columns]] = {}
+        for member in self.members:
+            columns = self._measure(forecasters.network(predictor, member), member)
+            groups.setdefault(member.series.group, []).append(columns)
+        everyone = [columns for group in groups.values() for columns in group]
+        by_group = {name: self._scores(group) for name, group in groups.items()} if len(groups) > 1 else {}
+        return Validation(step, self._scores(everyone), by_group)
+
+    def _measure(self, forecasts: Iterator[Forecast], member: Scored) -> Columns:
+        """Evaluation's statistics, and the loss beside them."""
+
+        def with_loss(forecast: Forecast) -> dict[str, Tensor]:
+            error = forecast.coefficients - forecast.batch.target
+            loss = self.objective(Errors(error, member.scale[None], member.weights[None], self.wavelets))
+            return statistics(forecast, member) | {"loss": loss[:, None].double()}
+
+        return collect(map(with_loss, forecasts), member.windows)
+
+    def _scores(self, columns: Sequence[Columns]) -> Scores:
+        # A metric reads no member's name, so any of the series can label the windows.
+        stats = window_stats([self.members[0].series] * len(columns), columns, self.domain)
+        return {"loss": defined(stats.columns["loss"].mean())} | scores(stats, self.domain)
+
+
+def _divide(job: Job[TrainSettings]) -> tuple[list[Series], list[Series]]:
+    """The series that train, and those that select."""
+    split, holdout = job.settings.protocol.select.split, job.settings.holdout
+    series = read_series(job, "train")
+    training = of_split(series, "train", holdout)
+    selection = of_split(read_series(job, split) if split == "validation" else series, split, holdout)
+    if split == "train_tail":
+        training = [one.before_tail(TRAIN_TAIL_MONTHS) for one in training]
+    shortest = min(len(one.months) for one in selection)  # pooled stores may differ in length
+    return training, [one.tail(shortest) for one in selection]
+
+
+def _rule(settings: TrainSettings, persistence: Scores) -> Rule:
+    select = settings.protocol.select
+    ranked = {name: way for name, way in directions(settings.domain).items() if way}
+    for name in (select.primary, *select.guards):
+        if name not in ranked:
+            raise InputError(f"`select` cannot use {name} on this domain. Choose from {', '.join(ranked)}.")
+    guards = {name: persistence[name] for name in select.guards}
+    return Rule(select.split, select.primary, "rmse", {"loss": -1, **ranked}, guards)

@@ -1,0 +1,101 @@
+"""The training loop of one stage: steps, validations and snapshots."""
+
+import time
+
+import torch
+
+from studyspec.errors import StudyError
+from studyspec.plan.settings import TrainSettings
+from studyspec.runtime.job import Job
+from studyspec.runtime.training.checkpoints import State, host_copy
+from studyspec.runtime.training.determinism import Stream, derive_seed
+from studyspec.runtime.training.sampling import Sampler
+from studyspec.runtime.training.selection import Validation
+from studyspec.runtime.training.snapshots import Snapshot
+from studyspec.runtime.training.step import Stepper
+
+SNAPSHOT_SECONDS = 30.0
+CHECK_EVERY = 25  # steps between looks at the losses, each of which waits for the device
+
+
+class Loop:
+    """Takes the steps after `first`, up to `last`. Steps are numbered from the start of the trajectory."""
+
+    def __init__(self, job: Job[TrainSettings], stepper: Stepper, first: int) -> None:
+        protocol, task = job.settings.protocol, stepper.task
+        self.job, self.stepper, self.network = job, stepper, stepper.predictor.network
+        self.first, self.last, self.done = first, first + protocol.steps, 0
+        series = [(one.group, one.windows(task.length)) for one in task.training]
+        self.sampler = Sampler(series, protocol.sampling, job.settings.seed, job.device)
+        self.windows = sum(windows for _, windows in series)
+        epoch = -(-self.windows // protocol.batch)
+        self.cadence = epoch if protocol.validate_every == "epoch" else protocol.validate_every
+        self.losses = torch.zeros(protocol.steps, device=job.device)
+        self.validations: list[Validation] = []
+        self.kept: dict[int, State] = {}
+
+    def start(self) -> Validation:
+        """Resume from a snapshot, or score the starting weights. Either way, return their scores."""
+        if snapshot := Snapshot.read(self.job.snapshots):
+            self._restore(snapshot)
+        else:
+            self._validate(self.first)
+        return self.validations[0]
+
+    def run(self) -> None:
+        saved = time.monotonic()
+        for step in range(self.first + self.done + 1, self.last + 1):
+            self._advance(step)
+            due = step % self.cadence == 0 or step == self.last
+            if due or step % CHECK_EVERY == 0:
+                self._check_losses()
+            if due:
+                self._validate(step)
+                self._keep(step)
+            if time.monotonic() - saved >= SNAPSHOT_SECONDS:
+                self._snapshot().write(self.job.snapshots)
+                saved = time.monotonic()
+            self.job.progress(self.done, len(self.losses))
+
+    def selectors(self) -> dict[str, int]:
+        return self.stepper.task.rule.choose([one for one in self.validations if one.step in self.kept])
+
+    def _advance(self, step: int) -> None:
+        batch = self.job.settings.protocol.batch
+        torch.manual_seed(derive_seed(self.job.settings.seed, Stream.STEP, step))
+        if not self.network.training:
+            self.network.train()
+        self.losses[self.done] = self.stepper(self.sampler.draws((step - 1) * batch, batch))
+        self.done += 1
+
+    def _check_losses(self) -> None:
+        unchecked = max(0, self.done - CHECK_EVERY)
+        bad = (~self.losses[unchecked : self.done].isfinite()).nonzero()
+        if len(bad):
+            raise self._divergence("loss", self.first + unchecked + int(bad[0]) + 1)
+
+    def _validate(self, step: int) -> None:
+        self.validations.append(self.stepper.task.validate(self.stepper.predictor, step))
+        if self.validations[-1].pooled["loss"] is None:
+            raise self._divergence("selection loss", step)
+
+    def _keep(self, step: int) -> None:
+        """Hold these weights, and drop those that no selector can choose any more."""
+        self.kept[step] = host_copy(self.network.state_dict())
+        self.kept = {chosen: self.kept[chosen] for chosen in self.selectors().values()}
+
+    def _divergence(self, what: str, step: int) -> StudyError:
+        return StudyError(
+            f"{self.job.label}: the {what} is NaN or infinite at step {step}. "
+            "Lower `lr`, or check the weights that the run starts from."
+        )
+
+    def _snapshot(self) -> Snapshot:
+        weights, losses = host_copy(self.network.state_dict()), self.losses[: self.done].cpu()
+        return Snapshot(weights, self.stepper.optimizer_state(), losses, self.validations, self.kept)
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        self.network.load_state_dict(snapshot.weights)
+        self.stepper.restore_optimizer(snapshot.optimizer)
+        self.done, self.validations, self.kept = len(snapshot.losses), snapshot.validations, snapshot.kept
+        self.losses[: self.done] = snapshot.losses

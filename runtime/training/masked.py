@@ -1,0 +1,124 @@
+"""The masked task: reconstruct the hidden values of a window."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from studyspec.audit.statistics.formulas import correlation
+from studyspec.audit.statistics.metrics import defined
+from studyspec.errors import InputError
+from studyspec.language.schema.domain import EQUATOR
+from studyspec.plan.settings import TrainSettings
+from studyspec.runtime.evaluation.windows import batch_size, collect, sliding
+from studyspec.runtime.job import Job
+from studyspec.runtime.stores.regions import EQUATORIAL, FIELD, nino34_region
+from studyspec.runtime.stores.resident import Resident
+from studyspec.runtime.stores.series import check_windows, of_split
+from studyspec.runtime.stores.wavelets import Wavelets
+from studyspec.runtime.training.determinism import Stream, generator
+from studyspec.runtime.training.loss import Errors, Objective, monthly_change, weighted_mean
+from studyspec.runtime.training.masks import GAP_MONTHS, hide
+from studyspec.runtime.training.predictor import Predictor
+from studyspec.runtime.training.selection import Rule, Scores, Validation
+from studyspec.runtime.training.task import read_series
+
+Means = dict[str, float]
+
+_MOMENTS = ("predicted", "true", "predicted_square", "true_square", "product")
+
+
+class MaskedTask:
+    rule = Rule("last_tenth", "hidden_mse", "field_rmse", {"hidden_mse": -1, "field_rmse": -1, "loss": -1})
+
+    def __init__(self, job: Job[TrainSettings], wavelets: Wavelets) -> None:
+        settings, domain = job.settings, job.settings.domain
+        if not settings.masks or domain.context <= GAP_MONTHS:
+            raise InputError(f"A masked run needs `masks`, and a `context` above {GAP_MONTHS} months.")
+        self.masks, self.wavelets, self.length = settings.masks, wavelets, domain.context
+        self.objective = Objective(settings.protocol.loss, domain, wavelets)
+        self.nino34 = nino34_region(domain, "The index") if "nino34" in domain.boxes() else None
+        self.has_equator = bool(domain.cells(EQUATOR)[0])
+        series = of_split(read_series(job, "train"), "train", settings.holdout)
+        tails = [one.tail(max(self.length, len(one.months) // 10)) for one in series]
+        check_windows(tails, self.length, "to score")
+        self.training = [one.before_tail(len(tail.months)) for one, tail in zip(series, tails, strict=True)]
+        self.tails = [(str(tail.position or 0), Resident([tail], domain, wavelets)) for tail in tails]
+        self.selection_windows = sum(tail.windows(self.length) for tail in tails)
+
+    def loss(self, predictor: Predictor, values: Tensor, scale: Tensor, weights: Tensor) -> Tensor:
+        choice = torch.randint(len(self.masks), (len(values),), device=values.device)
+        hidden = hide(self.masks, choice, torch.rand_like(values[:, :, 0]), self.wavelets)
+        return self.objective(self._errors(predictor, values, hidden, scale, weights))
+
+    def validate(self, predictor: Predictor, step: int) -> Validation:
+        predictor.network.eval()
+        members: dict[str, list[Means]] = {}
+        for store, tail in self.tails:
+            columns = collect(self._reconstruct(predictor, tail), len(tail.coefficients) - self.length + 1)
+            members.setdefault(store, []).append({name: column.mean() for name, column in columns.items()})
+        stores = {store: _average(means) for store, means in members.items()}
+        by_store = {store: _scores(means) for store, means in stores.items()}
+        return Validation(step, _scores(_average(list(stores.values()))), by_store)
+
+    def _errors(
+        self, predictor: Predictor, values: Tensor, hidden: Tensor, scale: Tensor, weights: Tensor
+    ) -> Errors:
+        predicted = predictor(values.masked_fill(hidden[:, :, None], 0))
+        return Errors((predicted - values[:, :, 0]) * hidden, scale, weights, self.wavelets, hidden)
+
+    def _reconstruct(self, predictor: Predictor, tail: Resident) -> Iterator[dict[str, Tensor]]:
+        windows = sliding(tail.coefficients, self.length)
+        for numbers in torch.arange(len(windows)).split(batch_size(self.wavelets)):
+            values = windows[numbers]
+            errors = self._errors(predictor, values, self._fixed_masks(numbers), tail.scale, tail.weights)
+            yield self._statistics(errors, values[:, :, 0])
+
+    def _fixed_masks(self, windows: Tensor) -> Tensor:
+        """The same for every seed, step and device, so that scores can be compared."""
+        shape, device = (self.length, self.wavelets.size), self.wavelets.channel.device
+        noise = [torch.rand(shape, generator=generator(0, Stream.FIXED_MASKS, n)) for n in windows.tolist()]
+        choice = windows % len(self.masks)
+        return hide(self.masks, choice.to(device), torch.stack(noise).to(device), self.wavelets)
+
+    def _statistics(self, errors: Errors, truth: Tensor) -> dict[str, Tensor]:
+        columns = {
+            "loss": self.objective(errors),
+            "hidden_mse": errors.coefficients(truth.new_ones(1)),
+            "field_mse": errors.cells(FIELD),
+        }
+        if self.has_equator:
+            columns["equator_mse"] = errors.cells(EQUATORIAL)
+        return columns if self.nino34 is None else columns | _index_statistics(errors, truth, self.nino34)
+
+
+def _index_statistics(errors: Errors, truth: Tensor, region: int) -> dict[str, Tensor]:
+    # The normalization's mean is constant in time, so a tendency does not need it.
+    true = monthly_change(errors.average(errors.wavelets.synthesize(truth * errors.scale[:, None]), region))
+    predicted = true + monthly_change(errors.average(errors.field, region))
+    moments = predicted, true, predicted**2, true**2, predicted * true
+    return {
+        "nino34_mse": errors.cells(region),
+        "index_mse": errors.index(region),
+        "tendency_mse": errors.tendency(region),
+        "has_tendency": errors.changes.amax(1),
+    } | {name: weighted_mean(x, errors.changes) for name, x in zip(_MOMENTS, moments, strict=True)}
+
+
+def _average(means: Sequence[Means]) -> Means:
+    return {name: float(np.mean([one[name] for one in means])) for name in means[0]}
+
+
+def _scores(means: Means) -> Scores:
+    """From means over windows. What the domain lacks is undefined."""
+
+    def mean(name: str) -> float:
+        return means.get(name, np.nan)
+
+    counted = mean("has_tendency") or np.nan
+    values = {name: mean(name) for name in ("loss", "hidden_mse", "index_mse")}
+    values |= {f"{region}_rmse": mean(f"{region}_mse") ** 0.5 for region in ("field", "equator", "nino34")}
+    values["tendency_mse"] = mean("tendency_mse") / counted
+    values["tendency_corr"] = float(correlation(np.array([mean(name) for name in _MOMENTS]) / counted))
+    return {name: defined(value) for name, value in values.items()}

@@ -1,0 +1,53 @@
+"""One optimizer step, the same on every device."""
+
+import torch
+from torch import Tensor
+
+from studyspec.language.schema.runs import Protocol
+from studyspec.runtime.stores.resident import Resident
+from studyspec.runtime.training.checkpoints import State, host_copy
+from studyspec.runtime.training.predictor import Predictor
+from studyspec.runtime.training.surgery import group
+from studyspec.runtime.training.task import Task
+
+
+class Stepper:
+    """Its call has static shapes and never waits for the device, so a CUDA graph can capture it."""
+
+    def __init__(self, task: Task, predictor: Predictor, data: Resident, protocol: Protocol) -> None:
+        self.task, self.predictor, self.data, self.clip = task, predictor, data, protocol.clip
+        trainable = {name: p for name, p in predictor.network.named_parameters() if p.requires_grad}
+        fresh = [name for name in trainable if name in group(predictor.network, "fresh")]
+        reused = [name for name in trainable if name not in fresh]
+        self.names, self.parameters = [*fresh, *reused], list(trainable.values())
+        groups = [
+            {"params": [trainable[name] for name in names], "lr": rate}
+            for names, rate in ((fresh, protocol.lr.fresh), (reused, protocol.lr.reused))
+        ]
+        self.optimizer = torch.optim.AdamW(
+            groups, weight_decay=protocol.weight_decay, fused=True, capturable=data.coefficients.is_cuda
+        )
+
+    def __call__(self, picks: Tensor) -> Tensor:
+        """Learn from (window, 2) picks of series and first month, and return the loss."""
+        series, first = picks.unbind(1)
+        values = self.data.windows(series, first, self.task.length)
+        self.optimizer.zero_grad()
+        loss = self.task.loss(
+            self.predictor, values, self.data.scale[series], self.data.weights[series]
+        ).mean()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.parameters, self.clip, foreach=True)
+        self.optimizer.step()
+        return loss.detach()
+
+    def optimizer_state(self) -> State:
+        held = self.optimizer.state_dict()["state"]
+        return host_copy({f"{self.names[at]}/{key}": held[at][key] for at in held for key in held[at]})
+
+    def restore_optimizer(self, state: State) -> None:
+        held: dict[int, State] = {}
+        for path, tensor in state.items():
+            name, key = path.split("/")
+            held.setdefault(self.names.index(name), {})[key] = tensor.clone()
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": held})
