@@ -48,7 +48,7 @@ def thickness(layout: Layout, depth_mean: tuple[float, float] | None) -> dict[in
     if abs(inside.sum() / (depth_mean[1] - depth_mean[0]) - 1) > 1e-3:
         raise Unreadable(
             f"has layers from {layers.min():g} to {layers.max():g} m, which do not fill {depth_mean[0]:g} to "
-            f"{depth_mean[1]:g} m. Get the levels down to the first one below that range, or narrow `depth_mean`."
+            f"{depth_mean[1]:g} m. Get the levels down to the first below that, or narrow `depth_mean`."
         )
     return {
         int(level): round(float(inside[level]), 3) for level in np.argsort(layers[:, 0]) if inside[level] > 0
@@ -70,4 +70,5 @@ def _layers(layout: Layout) -> NDArray[np.float64]:
     steps = np.diff(ordered) if depths.size > 1 else np.zeros(1)
     top = 0 if ordered[0] <= max(1.5 * steps[0], 10) else ordered[0] - steps[0] / 2
     edges = np.concatenate([[top], (ordered[:-1] + ordered[1:]) / 2, [ordered[-1] + steps[-1] / 2]])
-    return np.column_stack([edges[:-1], edges[1:]])[np.argsort(np.argsort(depths))]
+    rank = np.argsort(np.argsort(depths))
+    return np.column_stack([edges[rank], edges[rank + 1]])

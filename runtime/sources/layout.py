@@ -21,7 +21,8 @@ _USUAL_NAMES = {
     "time": {"time", "valid_time", "date", "time_counter", "t"},
     "vertical": {"lev", "level", "depth", "deptht", "z", "z_t", "zlev", "olevel", "st_ocean"},
 }
-_AXES = {"latitude": "Y", "longitude": "X", "time": "T", "vertical": "Z"}
+_AXES = {"time": ("T",), "vertical": ("Z",)}
+_RANKS = {"latitude": (1, 2), "longitude": (1, 2), "time": (0, 1), "vertical": (1,)}
 _STANDARD_NAMES = {
     "sst": {"sea_surface_temperature", "sea_surface_foundation_temperature"},
     "heat": {
@@ -83,7 +84,7 @@ class Layout:
 
 def find_layout(dataset: xr.Dataset, spec: StoreSpec) -> Layout:
     variable = _choose_variable(dataset, spec)
-    lat, lon, time, depth = (_coordinate(dataset, variable, kind) for kind in _AXES)
+    lat, lon, time, depth = (_coordinate(dataset, variable, kind) for kind in _RANKS)
     if not (lat and lon):
         raise Unreadable(f"has no latitude and longitude for {variable}. A store needs monthly maps.")
     if not time:
@@ -143,30 +144,24 @@ def _is_map(dataset: xr.Dataset, name: str) -> bool:
 
 
 def _coordinate(dataset: xr.Dataset, name: str, kind: str) -> str | None:
-    """The variable's likeliest coordinate of a kind: on a tie, one that it lists or has as a dimension."""
+    """The variable's likeliest coordinate of a kind. A 2-D position beats the 1-D axis beside it."""
     field = dataset.variables[name]
     listed = _text(field, "coordinates").split()
     ranks = {
-        str(key): (evidence, key in listed, key in field.dims, other.ndim)
+        str(key): (other.ndim, evidence, key in listed, key in field.dims)
         for key, other in dataset.variables.items()
-        if key != name and set(other.dims) <= set(field.dims)
-        if other.ndim in {"time": (0, 1), "vertical": (1,)}.get(kind, (1, 2))
+        if key != name and other.ndim in _RANKS[kind] and set(other.dims) <= set(field.dims)
         if (evidence := _evidence(str(key), other, kind))
     }
-    if kind in ("latitude", "longitude"):  # a true position beats an index or a rotated axis
-        return max(ranks, key=lambda key: (ranks[key][3], *ranks[key]), default=None)
-    return max(ranks, key=lambda key: (ranks[key][3], ranks[key][2], *ranks[key]), default=None)
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
 def _evidence(name: str, variable: xr.Variable, kind: str) -> int:
-    """2 if the attributes say that the variable is such a coordinate, 1 if only its name does."""
-    criteria = coordinate_criteria[kind]
-    if kind in ("time", "vertical"):
-        criteria = {**criteria, "axis": (_AXES[kind],)}
-    if any(_text(variable, key) in wanted for key, wanted in criteria.items() if key != "long_name"):
-        return 2
+    """How strongly a variable claims to be such a coordinate. Attributes outweigh a usual name."""
+    criteria = {**coordinate_criteria[kind], "long_name": (), "axis": _AXES.get(kind, ())}
+    declared = any(_text(variable, key) in wanted for key, wanted in criteria.items())
     dated = kind == "time" and " since " in _text(variable, "units")
-    return int(dated or name.lower() in _USUAL_NAMES[kind])
+    return 2 * declared + 2 * dated + (name.lower() in _USUAL_NAMES[kind])
 
 
 def _text(variable: xr.Variable, attribute: str) -> str:

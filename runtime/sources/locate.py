@@ -35,7 +35,7 @@ def listing(source: Source) -> dict[str, list[str]]:
     """Each member's files. Those under "" are shared: only their `source_id` tells whose they are."""
     spec = source.spec
     if spec.catalog:
-        return {name: matches(source, str(copy_folder(source, name) / "*.nc")) for name in _pinned(source)}
+        return _copies(source)
     if isinstance(spec.members, str):
         return {"": matches(source, spec.members)}
     if spec.members:
@@ -76,26 +76,23 @@ def pins_file(source: Source) -> Path:
     """Where `fetch` records its choices. Stores that ask the catalogue the same question share it."""
     query = source.spec.catalog
     assert query is not None
-    name = f"{query.experiment}_{query.variable}_{digest(query.model_dump())[:8]}"
-    return source.folder.absolute() / "catalog" / name / "pins.json"
+    key = digest(source.spec.model_dump(mode="json", include={"catalog", "months", "depth_mean"}))
+    return source.folder.absolute() / "catalog" / f"{query.variable}_{key[:8]}" / "pins.json"
 
 
-def copy_folder(source: Source, model: str) -> Path:
-    """Where a catalogue model's local copy lies, under the data folder."""
-    return pins_file(source).with_name(model).relative_to(source.folder.absolute())
-
-
-def _pinned(source: Source) -> tuple[str, ...]:
+def _copies(source: Source) -> dict[str, list[str]]:
+    """The files that `fetch` copied for each model that it chose."""
     path = pins_file(source)
-    chosen = json.loads(path.read_text())["chosen"] if path.exists() else {}
-    names = source.spec.member_names() or tuple(sorted(chosen))
-    absent = [name for name in names if name not in chosen]
+    pins = json.loads(path.read_text()) if path.exists() else {"chosen": {}, "pending": {}}
+    names = source.spec.member_names() or [*pins["chosen"], *pins["pending"]]
+    absent = [name for name in names if name not in pins["chosen"]]
     if absent or not names:
         raise InputError(
             f"Store {source.name}: {path} pins no data for {', '.join(absent) or 'any model'}. "
             "Run `studyspec fetch` on the spec, or pass the folder that holds the data as `--data`."
         )
-    return names
+    folder = path.parent.relative_to(source.folder.absolute())
+    return {name: matches(source, str(folder / name / "*.nc")) for name in names}
 
 
 def _root(source: Source) -> Path:

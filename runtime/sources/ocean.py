@@ -7,11 +7,11 @@ from studyspec.errors import InputError
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.months import Months, month_name
 from studyspec.runtime.sources.regrid.crop import Crop
-from studyspec.runtime.sources.values import LAND_FIX, Values
+from studyspec.runtime.sources.values import Values
 
 _LEAST_OCEAN_IN_A_MONTH = 0.9
 _MONTHS_TO_CALL_CONSTANT = 6
-_COLDEST_SEA = -3
+_COLDEST_SEA, _TROPICAL_SEA = -3, 24
 
 
 class Census:
@@ -21,6 +21,7 @@ class Census:
         self._crop, self._months = crop, months
         self._absences = np.zeros(len(crop.used), int)
         self._first_absence = np.zeros(len(crop.used), int)
+        self._coldest_month = np.zeros(len(crop.used), int)
         self._low, self._high = np.full((2, len(crop.used)), np.nan, np.float32)
         self._files: list[str] = []
         self._counts: list[int] = []
@@ -29,14 +30,17 @@ class Census:
         absent = np.isnan(values)
         self._first_absence[absent & (self._absences == 0)] = len(self._files)
         self._absences += absent
+        self._coldest_month[values < self._low] = len(self._files)
         np.fmin(self._low, values, out=self._low)
         np.fmax(self._high, values, out=self._high)
         self._files.append(file)
-        self._counts.append(len(values) - np.count_nonzero(absent))
+        self._counts.append(len(values) - int(np.count_nonzero(absent)))
 
     def check(self, spec: StoreSpec) -> None:
         self._check_months(spec)
         self._check_land()
+        if spec.quantity == "sst":
+            self._check_dropouts()
         if not spec.missing_as_land:
             self._check_points(spec.missing_tolerance)
 
@@ -60,17 +64,30 @@ class Census:
     def _check_land(self) -> None:
         """Land in disguise is a value that never changes, and is 0 or colder than any sea."""
         zero = np.abs(self._low) < 0.006
-        fixed = (self._low == self._high) & (self._absences == 0)
-        if len(self._months) >= _MONTHS_TO_CALL_CONSTANT:
-            suspect = fixed & (zero | (self._low < _COLDEST_SEA))
-        else:
-            suspect = fixed & zero & (np.nanmedian(self._low) > 15) & (zero.sum() > 0.01 * len(zero))
+        lasting = len(self._months) - self._absences >= _MONTHS_TO_CALL_CONSTANT
+        conspicuous = np.nanmedian(self._low) > 15 and zero.mean() > 0.01
+        suspect = (self._low == self._high) & np.where(
+            lasting, zero | (self._low < _COLDEST_SEA), zero & conspicuous
+        )
         if suspect.any():
             point = int(suspect.argmax())
             flag = 0 if zero[point] else self._low[point]
             raise InputError(
                 f"{self._files[0]} stores land as {flag:g}: {suspect.sum()} points, such as "
-                f"{self._crop.place(point)}, hold it throughout {self._months}. {LAND_FIX.format(flag)}"
+                f"{self._crop.place(point)}, hold nothing else in {self._months}. "
+                f"Set `missing_values: [{flag:.7g}]`."
+            )
+
+    def _check_dropouts(self) -> None:
+        """A tropical sea that falls to exactly 0, or below freezing, has an undeclared fill value."""
+        fallen = (self._high > _TROPICAL_SEA) & ((self._low == 0) | (self._low < 2 * _COLDEST_SEA))
+        if fallen.any():
+            point = int(fallen.argmax())
+            when, flag = int(self._coldest_month[point]), self._low[point]
+            raise InputError(
+                f"{self._files[when]} holds {flag:g} °C in {month_name(self._months.first + when)} at "
+                f"{self._crop.place(point)}, a warm sea. "
+                f"If that means no data, set `missing_values: [{flag:.7g}]`."
             )
 
     def _check_points(self, tolerance: float) -> None:
@@ -79,16 +96,17 @@ class Census:
         if patchy.any():
             point = int(np.argmax(patchy * self._absences))
             first = int(self._first_absence[point])
+            month = month_name(self._months.first + first)
             raise InputError(
                 f"{self._files[first]} has {patchy.sum()} ocean points that go missing in more than "
                 f"{tolerance * 100:g}% of {self._months}. The point {self._crop.place(point)} is missing in "
-                f"{self._absences[point]} of {count} months, first in {month_name(self._months.first + first)}. "
+                f"{self._absences[point]} of {count} months, first in {month}. "
                 "Raise `missing_tolerance` to fill them, or set `missing_as_land: true`."
             )
 
 
 def settle_mask(values: Values, spec: StoreSpec) -> int:
-    """Give every month of (month, row, column) the same ocean, in place. Returns how many values it filled."""
+    """Give every month the same ocean, in place. Returns how many values it filled."""
     absent = np.isnan(values)
     ocean = absent.mean(0) <= (spec.missing_tolerance if spec.missing_as_land else 0.5)
     values[:, ~ocean] = np.nan

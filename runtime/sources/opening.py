@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 from urllib.request import urlopen
 
 import xarray as xr
@@ -18,6 +19,7 @@ from studyspec.errors import InputError
 from studyspec.runtime.sources.locate import is_remote
 
 TIMEOUT_S = 60
+_UNDECODED: dict[str, Any] = {"decode_cf": False, "cache": False, "create_default_indexes": False}
 _AGAIN = "Delete it and download it again."
 _FOREIGN = {
     b"GRIB": "is GRIB, not NetCDF. Request `data_format: netcdf`, or convert it with `grib_to_netcdf`.",
@@ -29,6 +31,10 @@ class Unreadable(InputError):
     """A fault of one file. `opened` puts the file's name in front."""
 
 
+class StorageFault(Unreadable):
+    """The bytes could not be had, which for a remote store may pass."""
+
+
 @contextmanager
 def opened(location: str) -> Iterator[xr.Dataset]:
     try:
@@ -37,7 +43,7 @@ def opened(location: str) -> Iterator[xr.Dataset]:
         with dataset:
             yield dataset
     except Unreadable as fault:
-        raise InputError(f"{location} {fault}") from None
+        raise type(fault)(f"{location} {fault}") from None
 
 
 @contextmanager
@@ -47,10 +53,13 @@ def failing_as(what: str) -> Iterator[None]:
         yield
     except (Unreadable, MemoryError):
         raise
+    except FileNotFoundError:
+        raise Unreadable(f"{what}: no NetCDF file or Zarr store is there. Check the path.") from None
     except Exception as error:
-        raise Unreadable(
-            f"{what} ({str(error) or type(error).__name__}). "
-            "It is truncated, damaged, out of reach, or neither NetCDF nor Zarr. Check the path, or get it again."
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise StorageFault(
+            f"{what} ({cause}). It is truncated, damaged, out of reach, or neither NetCDF nor Zarr. "
+            "Check the path, or get it again."
         ) from None
 
 
@@ -77,7 +86,7 @@ def _public(location: str) -> str:
 
 
 def _open_zarr(location: str) -> xr.Dataset:
-    return xr.open_dataset(_public(location).rstrip("/"), engine="zarr", decode_cf=False, cache=False)
+    return xr.open_dataset(_public(location).rstrip("/"), engine="zarr", **_UNDECODED)
 
 
 def _open_netcdf(location: str) -> xr.Dataset:
@@ -87,7 +96,7 @@ def _open_netcdf(location: str) -> xr.Dataset:
     magic = _magic(path)
     if magic in _FOREIGN:
         raise Unreadable(_FOREIGN[magic])
-    dataset = xr.open_dataset(path, engine="netcdf4", decode_cf=False, cache=False)
+    dataset = xr.open_dataset(path, engine="netcdf4", **_UNDECODED)
     if magic.startswith(b"CDF") and not _is_whole(path, dataset):
         dataset.close()
         raise Unreadable(f"is truncated: it is shorter than its header says. {_AGAIN}")

@@ -76,6 +76,7 @@ def _request(months: Months, grid: Grid) -> list[Any]:
 
 def _bytes(values: NDArray[np.floating]) -> bytes:
     """One spelling of each value: NaN has many, and zero two."""
-    spelled = values.astype("<f4") + np.float32(0)
+    spelled = values.astype("<f4")
+    spelled += 0
     spelled[np.isnan(spelled)] = np.nan
     return spelled.tobytes()

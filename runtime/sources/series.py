@@ -34,27 +34,36 @@ class Map:
 
 def member_files(source: Source) -> dict[str, list[str]]:
     """Each member's files, with shared ones sorted out by their `source_id`."""
-    files, by_model = listing(source), defaultdict(list)
+    files = listing(source)
     shared = files.pop("", [])
-    for file in shared:
-        by_model[_model(file, 0 if is_remote(file) else Path(file).stat().st_mtime_ns)].append(file)
-    for name in source.spec.member_names() or by_model:
-        if name not in files and name not in by_model:
-            raise InputError(
-                f"Store {source.name}: no file has the source_id {name}; {label(shared)} has "
-                f"{', '.join(sorted(by_model))}. Add its files, or remove the member."
-            )
-        files.setdefault(name, by_model[name])
+    models = by_model(shared)
+    if "" in models:
+        raise InputError(
+            f"{models[''][0]} has no `source_id`. Write `members` as a mapping of names to paths."
+        )
+    files |= {
+        name: models[name] for name in source.spec.member_names() or models if name in models.keys() - files
+    }
+    if absent := [name for name in source.spec.member_names() or () if name not in files]:
+        raise InputError(
+            f"Store {source.name}: no file has the source_id {absent[0]}; {label(shared)} has "
+            f"{', '.join(sorted(models))}. Add its files, or remove the member."
+        )
     return files
+
+
+def by_model(files: Sequence[str]) -> dict[str, list[str]]:
+    """Files by their `source_id`, which is "" where they have none."""
+    models = defaultdict(list)
+    for file in files:
+        models[_model(file, 0 if is_remote(file) else Path(file).stat().st_mtime_ns)].append(file)
+    return dict(models)
 
 
 @lru_cache(maxsize=100_000)
 def _model(file: str, modified: int) -> str:
     with opened(file) as dataset:
-        name = str(dataset.attrs.get("source_id") or dataset.attrs.get("model_id") or "").strip()
-        if not name:
-            raise Unreadable("has no `source_id` attribute. Write `members` as a mapping of names to paths.")
-        return name
+        return str(dataset.attrs.get("source_id") or dataset.attrs.get("model_id") or "").strip()
 
 
 def label(files: Sequence[str]) -> str:
@@ -72,13 +81,17 @@ def all_steps(files: Sequence[str], spec: StoreSpec) -> list[Step]:
 
 def monthly_maps(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[Map]:
     """Each month in order, with finer steps averaged."""
-    steps = [step for month in schedule(all_steps(files, spec), months, label(files)) for step in month]
+    steps = schedule(all_steps(files, spec), months, label(files))
     for _, maps in groupby(_maps(steps, spec, grid), lambda found: found.step.month):
-        first = next(maps)
-        total, count = first.values, 1
-        for other in maps:
-            total, count = np.add(total, other.values, dtype=np.float64), count + 1
-        yield first if count == 1 else Map(first.step, (total / count).astype(np.float32), first.crop)
+        yield _mean(maps)
+
+
+def _mean(maps: Iterator[Map]) -> Map:
+    first = next(maps)
+    total, count = first.values, 1
+    for other in maps:
+        total, count = np.add(total, other.values, dtype=np.float64), count + 1
+    return first if count == 1 else Map(first.step, (total / count).astype(np.float32), first.crop)
 
 
 def _maps(steps: list[Step], spec: StoreSpec, grid: Grid) -> Iterator[Map]:
@@ -114,6 +127,7 @@ def _check_floor(water: Values | None, floor: Values | None, step: Step) -> Valu
         return water
     if np.any((water != floor) & (water > 0) & (floor > 0)):
         raise Unreadable(
-            f"has other levels missing in {month_name(step.month)} than in the months before it. Get the file again."
+            f"has other levels missing in {month_name(step.month)} than in the months before it. "
+            "Get the file again."
         )
     return np.maximum(water, floor)

@@ -80,22 +80,20 @@ class Stream:
         for block in self.blocks(steps):
             for step, raw in zip(block, self._load(block), strict=True):
                 values = self._merged(raw, month_name(step.month))
-                yield step, *((values[0], None) if len(values) == 1 else self._depth_mean(values))
+                mean, water = (values[0], None) if len(values) == 1 else self._depth_mean(values)
+                yield step, mean, water
 
     def _load(self, steps: list[Step]) -> NDArray[Any]:
         """Stored numbers, as (step, version, level, row, column) over the box around the crop."""
         layout, at = self.layout, [step.position for step in steps]
-        order = [
-            (*layout.dims(layout.time), "_step")[0],
-            VERSIONS,
-            (*layout.dims(layout.depth), "_level")[0],
-            *layout.plane,
-        ]
+        (time,), (depth,) = layout.dims(layout.time) or ["_step"], layout.dims(layout.depth) or ["_level"]
+        order = [time, VERSIONS, depth, *layout.plane]
         index: dict[Hashable, Any] = {dim: 0 for dim in layout.field.dims if dim not in order} | self._box
-        index[order[0]] = slice(at[0], at[-1] + 1) if at == list(range(at[0], at[-1] + 1)) else at
+        index[time] = slice(at[0], at[-1] + 1) if at == list(range(at[0], at[-1] + 1)) else at
         with failing_as(f"cannot be read from {month_name(steps[0].month)} on"):
             block = layout.field.isel(index, missing_dims="ignore").load()
-        return block.set_dims({dim: block.sizes.get(dim, 1) for dim in order}).values
+        absent = [axis for axis, dim in enumerate(order) if dim not in block.dims]
+        return np.expand_dims(block.transpose(*order, missing_dims="ignore").values, absent)
 
     def _merged(self, raw: NDArray[Any], month: str) -> Values:
         """One step's values as (level, point), from the first version that has any."""
@@ -115,4 +113,4 @@ class Stream:
             wet = ~np.isnan(level)
             np.add(total, level * np.float32(metres), out=total, where=wet)
             np.add(water, np.float32(metres), out=water, where=wet)
-        return total / np.where(water > 0, water, np.float32(np.nan)), water
+        return np.divide(total, water, out=np.full_like(total, np.nan), where=water > 0), water

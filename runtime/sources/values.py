@@ -15,7 +15,6 @@ Values = NDArray[np.float32]
 Attributes = Mapping[Hashable, Any]
 
 CELSIUS = "degC"
-LAND_FIX = "Declare it with `missing_values: [{:g}]`."
 _ICE_FLAG = -1000.0
 _HUGE = 1e19
 """No field reaches this, and the usual undeclared fill values all do."""
@@ -93,10 +92,15 @@ class Decoder:
                 f"holds only zeros in {month}. That month was never written: get the file again."
             )
         values = unpack(raw, self.attributes).astype(np.float32, copy=False)
-        precision = sum(_numbers(self.attributes, "scale_factor")) / 2 if raw.dtype.kind != "f" else 0
+        self._blank(values, raw)
+        return self._blank(self._celsius(values, month), raw) if self.units == CELSIUS else values
+
+    def _blank(self, values: Values, raw: NDArray[Any]) -> Values:
+        """Remove the spec's `missing_values`, which packing or a change of units may have blurred."""
+        step = sum(_numbers(self.attributes, "scale_factor")) if raw.dtype.kind != "f" else 0
         for flag in self.spec.missing_values:
-            values[np.abs(values - np.float32(flag)) <= abs(precision)] = np.nan
-        return self._celsius(values, month) if self.units == CELSIUS else values
+            values[np.abs(values - np.float32(flag)) <= abs(step) / 2 + 1e-4] = np.nan
+        return values
 
     def _celsius(self, values: Values, month: str) -> Values:
         values[values == _ICE_FLAG] = np.nan
@@ -115,16 +119,11 @@ class Decoder:
 
     def _contradiction(self, values: Values, odd: list[float], month: str) -> str:
         low, high = np.nanmin(values), np.nanmax(values)
-        true_units = "K" if low > 200 and high < 350 else CELSIUS if low > -50 and high < 60 else None
-        if true_units or len(odd) == 2:
-            return (
-                f"states the units {self.stated!r}, but its values in {month} run from {low:.4g} to {high:.4g}. "
-                + (
-                    f"If they are right, set `units: {true_units}`."
-                    if true_units
-                    else "Check its packing and `units`."
-                )
-            )
+        true = "K" if low > 200 and high < 350 else CELSIUS if low > -50 and high < 60 else None
+        if len(odd) == 2:
+            fix = f"If they are right, set `units: {true}`." if true else "Check its packing and `units`."
+            span = f"{low:.4g} to {high:.4g}"
+            return f"states the units {self.stated!r}, but its values in {month} run from {span}. {fix}"
         flag = 0 if abs(odd[0]) < 0.01 else odd[0]
         cause = "stores land as 0" if flag == 0 else f"holds the impossible temperature {flag:g}"
-        return f"{cause} in {month}. If that marks land or no data: {LAND_FIX.format(flag)}"
+        return f"{cause} in {month}. If that marks land or no data, set `missing_values: [{flag:.7g}]`."

@@ -57,13 +57,14 @@ class Crop:
 
 def not_covered(extent: str, grid: Grid) -> Unreadable:
     return Unreadable(
-        f"does not cover the domain (latitudes {grid.lat[0]:g} to {grid.lat[1]:g}, longitudes {grid.lon[0]:g} to "
-        f"{grid.lon[1]:g}): {extent}. Nothing is extrapolated. Get a wider region, or narrow `domain`."
+        f"does not cover the domain (latitudes {grid.lat[0]:g} to {grid.lat[1]:g}, longitudes "
+        f"{grid.lon[0]:g} to {grid.lon[1]:g}): {extent}. "
+        "Nothing is extrapolated. Get a wider region, or narrow `domain`."
     )
 
 
 def too_coarse(spacing: float) -> Unreadable:
     return Unreadable(
-        f"is too coarse: it has {spacing:.0f}° between neighbouring points in the domain, and {COARSEST}° is the "
-        "most that is interpolated. Use the full grid."
+        f"is too coarse: it has {spacing:.0f}° between neighbouring points in the domain, "
+        f"and {COARSEST}° is the most that is interpolated. Use the full grid."
     )

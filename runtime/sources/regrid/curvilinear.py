@@ -25,23 +25,19 @@ def crop(lat: Degrees, lon: Degrees, grid: Grid, method: str) -> Crop:
     else:
         cells, points, weights = _sampled_areas(lat.ravel(), lon.ravel(), grid)
     kept = found[cells]
-    cells, (row, column) = cells[kept], np.unravel_index(points[kept], lat.shape)
-    # The corners of the cells' quadrilaterals are kept too, so that a cropped copy can be read again.
-    rows, columns = (
-        np.unique(np.append(a, b))
-        for a, b in zip((row, column), np.unravel_index(corners[found].ravel(), lat.shape), strict=True)
-    )
-    inside = (
-        (grid.lat[0] <= lat) & (lat <= grid.lat[1]) & ((lon - grid.lon[0]) % 360 <= grid.lon[1] - grid.lon[0])
-    )
-    rows, columns = (
-        np.union1d(rows, np.flatnonzero(inside.any(1))),
-        np.union1d(columns, np.flatnonzero(inside.any(0))),
-    )
-    points = np.searchsorted(rows, row) * len(columns) + np.searchsorted(columns, column)
-    matrix = sparse.csr_array((weights[kept], (cells, points)), shape=(len(found), len(rows) * len(columns)))
-    box = np.ix_(rows, columns)
-    return Crop(rows, columns, lat[box].ravel(), lon[box].ravel(), matrix)
+    # The corners are kept under either method, so that a cropped copy can be read again.
+    needed = _inside(lat, lon, grid)
+    needed.flat[points[kept]] = needed.flat[corners[found].ravel()] = True
+    rows, columns = np.flatnonzero(needed.any(1)), np.flatnonzero(needed.any(0))
+    box = np.ravel_multi_index(np.ix_(rows, columns), lat.shape).ravel()
+    entries = weights[kept], (cells[kept], np.searchsorted(box, points[kept]))
+    matrix = sparse.csr_array(entries, shape=(len(found), len(box)))
+    return Crop(rows, columns, lat.ravel()[box], lon.ravel()[box], matrix)
+
+
+def _inside(lat: Degrees, lon: Degrees, grid: Grid) -> NDArray[np.bool_]:
+    (south, north), (west, east) = grid.lat, grid.lon
+    return (south <= lat) & (lat <= north) & ((lon - west) % 360 <= east - west)
 
 
 def _on_sphere(lat: Degrees, lon: Degrees) -> NDArray[np.float64]:
@@ -69,7 +65,7 @@ def _enclose(
     quads, points = _quadrilaterals(sphere), sphere.reshape(-1, 3)
     if not len(quads):
         raise too_coarse(360)
-    tree = KDTree(sum(points[corner] for corner in quads.T) / 4, balanced_tree=False)
+    tree = KDTree(points[quads].mean(axis=1), balanced_tree=False)
     nearest = tree.query(_on_sphere(norths, easts), k=list(range(1, min(_NEIGHBOURS, len(quads)) + 1)))[1]
     corners = quads[nearest]
     side = np.linalg.norm(points[corners[:, 0, 1:3]] - points[corners[:, 0, :1]], axis=-1).max(-1)

@@ -64,7 +64,7 @@ def _bracket(axis: Degrees, indices: Indices, edges: tuple[float, float]) -> tup
 
 def _linear(have: Degrees, want: Degrees) -> Degrees:
     position = np.interp(want, have, np.arange(len(have)))
-    return np.maximum(0, 1 - np.abs(position[:, None] - np.arange(len(have))))
+    return np.asarray(np.maximum(0, 1 - np.abs(position[:, None] - np.arange(len(have)))))
 
 
 def _edges(centres: Degrees) -> Degrees:

@@ -34,7 +34,7 @@ class Patterns:
         return np.asarray(np.max([self._bump(*ellipse) for ellipse in _CONTINENTS], axis=0) > np.exp(-1))
 
     def sst(self) -> Map:
-        """The mean, the seasonal cycle's cosine and sine, and the response to T, to T of a season ago, to h."""
+        """The mean, the seasons' cosine and sine, and the responses to T, to an earlier T and to h."""
         centre, width = self.physics.centre, self.physics.width
         tongue = self._bump(-2, 265, 8, 50)
         mean = 31 * np.exp(-((self.lat / 50) ** 2)) - 1.5 - 5 * tongue

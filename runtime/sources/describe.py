@@ -1,0 +1,182 @@
+"""What a data file holds and how it would be read, from its metadata alone."""
+
+import json
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from studyspec.errors import InputError
+from studyspec.hashing import Json
+from studyspec.language.schema.domain import Grid
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.source import Source
+from studyspec.months import Months, month_name
+from studyspec.runtime.sources.dates import calendar_of
+from studyspec.runtime.sources.depth import levels
+from studyspec.runtime.sources.layout import Layout, find_layout
+from studyspec.runtime.sources.opening import Unreadable, opened
+from studyspec.runtime.sources.regrid.rectilinear import longitude_range
+from studyspec.runtime.sources.series import all_steps, by_model, label, member_files
+from studyspec.runtime.sources.stream import Cropper, Stream, positions
+from studyspec.runtime.sources.timeline import by_month, cadence, month_fault
+from studyspec.runtime.sources.values import is_temperature
+
+_HEAT_DEPTHS = (0, 300)
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    settings: Json
+    """The keys of a store that reads the data, less `allowed_use`."""
+    months: Months
+    """The longest run of whole months that every member has."""
+    lat: tuple[float, float]
+    lon: tuple[float, float]
+    domain: Grid
+    """The default domain if the data covers it, and else its own extent."""
+    facts: dict[str, str]
+    """Headings and their texts, for printing."""
+    warnings: tuple[str, ...]
+
+    def entry(self) -> str:
+        """The YAML to paste into a spec."""
+        use: Json = {"allowed_use": "observed"}
+        if "members" in self.settings:
+            use = {
+                "allowed_use": "pretrain_forecast",
+                "simulation_calendar": True,
+                "months": str(self.months),
+            }
+        lines = (f"    {key}: {_yaml(value)}" for key, value in (self.settings | use).items())
+        return "\n".join(["stores:", f"  {_yaml(self.name)}:", *lines])
+
+
+def describe(source: Source) -> Description:
+    """Describe a store's files, and complete its settings. No value of the field is loaded.
+
+    Raises:
+        InputError: if the metadata already shows that no store could read them.
+    """
+    members, origin = _members(source)
+    files = next(iter(members.values()))
+    with opened(files[0]) as dataset:
+        layout = find_layout(dataset, source.spec)
+        spec = StoreSpec(**_settings(layout, source.spec) | origin)
+        lat, lon = _extent(layout)
+        domain = _domain(layout, lat, lon)
+        facts = _facts(Stream(layout, Cropper(domain, spec.regrid)(layout), spec), spec, lat, lon)
+    months, step, warnings = _coverage(list(members.values()), spec)
+    facts["Time"] = f"{months} ({len(months)} months), {step}; {facts['Time']}"
+    facts["Files"] = str(sum(map(len, members.values())))
+    if len(members) > 1:
+        facts["Members"] = ", ".join(sorted(members))
+    if domain != Grid():
+        warnings.append("It does not cover the default domain, 30°S–30°N and 120–280°E: set `domain`.")
+    settings = spec.model_dump(mode="json", exclude_defaults=True)
+    return Description(source.name, settings, months, lat, lon, domain, facts, tuple(warnings))
+
+
+def _members(source: Source) -> tuple[dict[str, list[str]], Json]:
+    """A `path` that matches several models' files is an ensemble."""
+    members = member_files(source)
+    if not source.spec.members and not source.spec.catalog:
+        models = by_model(*members.values())
+        if len(models) > 1 and "" not in models:
+            return models, {"path": None, "members": source.spec.path}
+    return members, {}
+
+
+def _settings(layout: Layout, spec: StoreSpec) -> Json:
+    found: Json = {"variable": layout.variable}
+    units = spec.units or layout.text(layout.variable, "units")
+    if layout.depth and layout.dataset.variables[layout.depth].size > 1:
+        found |= {
+            "quantity": "heat",
+            "depth_mean": (_HEAT_DEPTHS[0], min(_HEAT_DEPTHS[1], levels(layout).max())),
+        }
+    if units and not is_temperature(units):
+        found["quantity"] = re.sub(r"\W", "_", layout.variable)[:64]
+    return found | {key: value for key, value in spec.given().items() if value is not None}
+
+
+def _extent(layout: Layout) -> tuple[tuple[float, float], tuple[float, float]]:
+    lat, lon = positions(layout)
+    # A curvilinear grid's longitudes are scattered, so only whole degrees show where its gap is.
+    west, east = longitude_range(np.round(lon) if layout.curvilinear else lon)
+    if layout.curvilinear and east - west > 345:
+        west, east = 0, 360
+    return (float(np.nanmin(lat)), float(np.nanmax(lat))), (round(west, 4), round(east, 4))
+
+
+def _domain(layout: Layout, lat: tuple[float, float], lon: tuple[float, float]) -> Grid:
+    try:
+        Cropper(Grid(), "bilinear")(layout)
+    except Unreadable:
+        if lat[0] == lat[1] or lon[0] == lon[1] or (lon[1] - lon[0] == 360 and lat[0] < -30 and lat[1] > 30):
+            raise
+        return Grid(lat=(max(lat[0], -90), min(lat[1], 90)), lon=lon)
+    return Grid()
+
+
+def _facts(
+    stream: Stream, spec: StoreSpec, lat: tuple[float, float], lon: tuple[float, float]
+) -> dict[str, str]:
+    layout, decoder = stream.layout, stream.decoder
+    title = layout.text(layout.variable, "long_name") or layout.text(layout.variable, "standard_name")
+    shape = " × ".join(str(layout.field.sizes[dim]) for dim in layout.plane)
+    dating = "bounds" if layout.bounds(layout.time) else "stamps"
+    facts = {
+        "Variable": f"{layout.variable}({', '.join(map(str, layout.field.dims))}) {title}".strip(),
+        "Units": f"{decoder.stated or 'not stated'}, read as {decoder.units or 'they are'}",
+        "Time": f"{calendar_of(layout)} calendar, dated by {dating}",
+        "Grid": f"{shape} {'curvilinear' if layout.curvilinear else 'rectilinear'}, {spec.regrid} regridding",
+        "Extent": f"latitudes {lat[0]:g} to {lat[1]:g}, longitudes {lon[0]:g} to {lon[1]:g}",
+    }
+    if spec.depth_mean:
+        depths, (top, bottom) = levels(layout), spec.depth_mean
+        facts["Depth"] = (
+            f"{len(depths)} levels from {depths.min():g} to {depths.max():g} m; "
+            f"the mean over {top:g}–{bottom:g} m uses {len(stream.thickness)}"
+        )
+    return facts
+
+
+def _coverage(members: list[list[str]], spec: StoreSpec) -> tuple[Months, str, list[str]]:
+    """The longest run of whole months that the members share, their kind of step, and what is amiss."""
+    whole, warnings = [], []
+    for files in members:
+        steps = all_steps(files, spec)
+        held, days = by_month(steps), cadence(steps, label(files))
+        faults = {month: month_fault(group, days) for month, group in held.items()}
+        whole.append({month for month, fault in faults.items() if not fault})
+        warnings += [fault for fault in faults.values() if fault][:3]
+        if gaps := _runs(set(range(min(held), max(held))) - held.keys()):
+            warnings.append(f"{label(files)} has gaps: {', '.join(map(_name, gaps[:6]))}.")
+    runs = _runs(set.intersection(*whole))
+    if not runs:
+        raise InputError(
+            "\n".join([f"{label(members[0])} has no whole month that all members share.", *warnings])
+        )
+    return max(runs, key=len), "monthly" if days > 26 else f"averaged from {days:.1g}-day steps", warnings
+
+
+def _runs(months: set[int]) -> list[Months]:
+    runs = (list(run) for _, run in groupby(enumerate(sorted(months)), lambda pair: pair[1] - pair[0]))
+    return [Months(run[0][1], run[-1][1]) for run in runs]
+
+
+def _name(months: Months) -> str:
+    return str(months) if len(months) > 1 else month_name(months.first)
+
+
+def _yaml(value: object) -> str:
+    """JSON is YAML; plain words need no quotes."""
+    plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z/][\w./*-]*|[\d-]+\.\.[\d-]+", value)
+    return (
+        str(value)
+        if plain and str(value).lower() not in ("true", "false", "null")
+        else json.dumps(value, ensure_ascii=False)
+    )
