@@ -30,7 +30,7 @@ class Attention(nn.Module):
 
     def split_heads(self, x: Tensor) -> list[Tensor]:
         """The projections packed in x's channels, each as (lines × heads, length, head width)."""
-        parts = x.unflatten(-1, (-1, self.heads, self.head_width)).unbind(-3)
+        parts = torch.unflatten(x, -1, (-1, self.heads, self.head_width)).unbind(-3)
         return [part.movedim(self.axis, -2).flatten(0, -3) for part in parts]
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, padding: int = 0) -> Tensor:
@@ -45,7 +45,7 @@ class Attention(nn.Module):
 
     def update(self, x: Tensor, attended: Tensor) -> Tensor:
         lines = x.movedim(self.axis, -2).shape[:-2]
-        merged = attended.unflatten(0, (*lines, self.heads)).movedim(-2, self.axis).reshape(x.shape)
+        merged = torch.unflatten(attended, 0, (*lines, self.heads)).movedim(-2, self.axis).reshape(x.shape)
         change: Tensor = self.dropout(self.output(merged))
         return x + change
 
@@ -53,7 +53,7 @@ class Attention(nn.Module):
         """Scores to weights, both (lines × heads, keys, queries)."""
         _, keys, queries = scores.shape
         bias = F.embedding(self.offsets[:queries, :keys], self.offset_bias).permute(2, 1, 0).contiguous()
-        scores = (scores.unflatten(0, (-1, self.heads)) + bias).flatten(0, 1)
+        scores = (scores.view(-1, self.heads, keys, queries) + bias).flatten(0, 1)
         # A softmax over a short last dimension does not vectorize; one over the first dimension does.
         weights: Tensor = self.dropout(scores.transpose(0, 1).softmax(0))
         return weights.transpose(0, 1)

@@ -55,7 +55,8 @@ class PatchMerge(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         rows, columns = self.patch
-        patches = x.unflatten(3, (-1, columns)).unflatten(2, (-1, rows)).transpose(3, 4)
+        strips = torch.unflatten(x, 3, (-1, columns))
+        patches = torch.unflatten(strips, 2, (-1, rows)).transpose(3, 4)
         y: Tensor = self.linear(self.norm(patches.flatten(4)))
         return y
 

@@ -18,9 +18,8 @@ class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         if not (_HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32):
             return super().forward(x)
-        # Convolutions run in oneDNN, which uses the whole vector width on every vendor's CPU; `linear` runs
-        # in MKL, which does not. Dilation leaves a 1×1 kernel as it is, and keeps torch from choosing MKL
-        # when it has one thread.
+        # Convolutions run in oneDNN and `linear` in MKL, which is far slower on AMD CPUs with AVX-512.
+        # Dilation leaves a 1×1 kernel as it is, and keeps torch from going back to MKL on one thread.
         image = x.reshape(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
         y = F.conv2d(image, self.weight[..., None, None], self.bias, dilation=2)
         return y.permute(0, 2, 3, 1).reshape(*x.shape[:-1], self.out_features)
