@@ -49,7 +49,8 @@ class _Masked(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, mask: Tensor, scale: float) -> Tensor:
         ctx.save_for_backward(mask)
         ctx.scale = scale
-        return mask.to(x.dtype).mul_(scale).mul_(x)
+        y = mask.to(x.dtype)
+        return torch.addcmul(x.new_zeros(()), y, x, value=scale, out=y)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import nn
 
 from studyspec.language.schema.runs import ModelSpec
@@ -26,4 +27,14 @@ def build_network(spec: ModelSpec, geometry: Geometry) -> nn.Module:
     Initial values and dropout masks come from torch's global generator. The module's `tensor_groups` maps
     group names to state names, and its `aliases` maps the public implementation's state names to ours.
     """
+    _keep_freed_memory()
     return Earthformer(spec, geometry)
+
+
+def _keep_freed_memory() -> None:
+    """Spare each forward pass the page faults of getting its activations back from the kernel.
+
+    Freeing one untouched block, just under 32 MiB, raises glibc's dynamic mmap and trim thresholds to
+    their limits (see mallopt(3)). Other allocators ignore it.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8, device="cpu")

@@ -55,8 +55,8 @@ class Attention(nn.Module):
         bias = F.embedding(self.offsets[:queries, :keys], self.offset_bias).permute(2, 1, 0).contiguous()
         scores = (scores.view(-1, self.heads, keys, queries) + bias).flatten(0, 1)
         # A softmax over a short last dimension does not vectorize; one over the first dimension does.
-        weights: Tensor = self.dropout(scores.transpose(0, 1).softmax(0))
-        return weights.transpose(0, 1)
+        weights: Tensor = self.dropout(scores.transpose(0, 1).softmax(0).transpose(0, 1))
+        return weights
 
 
 class SelfAttention(Attention):
