@@ -64,7 +64,7 @@ def _layers(layout: Layout) -> NDArray[np.float64]:
         for metres in (1, 0.01, 1000):
             layers = np.sort(np.abs(bounds[1])) * metres
             if np.all((layers[:, 0] - 1e-3 <= depths) & (depths <= layers[:, 1] + 1e-3)):
-                return layers
+                return np.asarray(layers)
         raise Unreadable(f"has levels outside their bounds, {bounds[0]}. Correct or remove the bounds.")
     ordered = np.sort(depths)
     steps = np.diff(ordered) if depths.size > 1 else np.zeros(1)

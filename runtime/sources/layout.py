@@ -77,7 +77,7 @@ class Layout:
                 edges, dims = self.numbers(key), self.dims(key)
                 if self.dims(name) and dims[-1:] == self.dims(name):
                     edges = np.swapaxes(edges, -1, 0)
-                if edges.shape[-1] == 2:  # concatenation may have put a time dimension in front
+                if edges.size and edges.shape[-1] == 2:  # concatenation may have added a time dimension
                     return key, np.sort(edges.reshape(-1, self.dataset.variables[name].size, 2)[0])
         return None
 
