@@ -90,5 +90,5 @@ def _saving_maps(forecasts: Iterator[Forecast], member: Scored, folder: Path) ->
 
 
 def _save_map(name: str, cells: Tensor, member: Scored, folder: Path) -> None:
-    maps = cells.where(member.weights[FIELD] > 0, torch.nan).unflatten(-1, member.domain.grid)
+    maps = torch.unflatten(cells.where(member.weights[FIELD] > 0, torch.nan), -1, member.domain.grid)
     (folder / f"{name}.safetensors").write_bytes(save({name: maps.cpu().contiguous()}))

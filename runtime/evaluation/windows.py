@@ -41,7 +41,7 @@ class Scored:
         context, length = self.domain.context, self.domain.context + self.domain.horizon
         values, fields = sliding(self.resident.coefficients, length), sliding(self.anomalies, length)
         size = batch_size(self.wavelets)
-        for v, f in zip(values.split(size), fields.split(size), strict=True):
+        for v, f in zip(torch.split(values, size), torch.split(fields, size), strict=True):
             yield Batch(v[:, :context], v[:, context:, 0], f[:, context - 1 : context], f[:, context:])
 
 
@@ -68,7 +68,7 @@ def collect(batches: Iterable[Mapping[str, Tensor]], windows: int) -> dict[str, 
     """
     table, done = torch.empty(0), 0
     for batch in batches:
-        rows = torch.stack(torch.broadcast_tensors(*batch.values()))
+        rows = torch.stack(torch.broadcast_tensors(*batch.values()))  # type: ignore[no-untyped-call]
         if not done:
             table = rows.new_empty(len(rows), windows, *rows.shape[2:], dtype=torch.float64)
         table[:, done : done + rows.shape[1]] = rows

@@ -1,4 +1,4 @@
-"""One Zarr group for each member of an artifact. Groups are named by position, since names are users' text."""
+"""One Zarr group for each member of an artifact, named by position since names are users' text."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -33,4 +33,4 @@ class Resident:
     def windows(self, series: Tensor, first: Tensor, length: int) -> Tensor:
         """(window, month, input, value), for windows given by their series and their first month in it."""
         months = (self.starts[series] + first)[:, None] + torch.arange(length, device=first.device)
-        return self.coefficients.index_select(0, months.flatten()).unflatten(0, months.shape)
+        return torch.unflatten(self.coefficients.index_select(0, months.flatten()), 0, months.shape)

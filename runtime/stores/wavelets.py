@@ -49,7 +49,7 @@ class Wavelets(nn.Module):
     def analyze(self, fields: Tensor) -> Tensor:
         """(month, cell) to (month, value)."""
         pieces = []
-        for images in fields.reshape(-1, 1, self.rows, self.columns).split(_MONTHS_AT_ONCE):
+        for images in torch.split(fields.reshape(-1, 1, self.rows, self.columns), _MONTHS_AT_ONCE):
             low, highs = self.transform(images)
             bands = [low, *(high.movedim(2, 4) for high in highs)]
             pieces.append(torch.cat([band.flatten(1) for band in bands], dim=1))
@@ -78,8 +78,8 @@ class Wavelets(nn.Module):
 
     def _bands(self, values: Tensor) -> Iterator[Tensor]:
         shapes = [(self.rows // step, self.columns // step, part.stop - part.start) for step, part in _LAYOUT]
-        bands = values.split([rows * columns * channels for rows, columns, channels in shapes], dim=-1)
-        return (band.unflatten(-1, shape) for band, shape in zip(bands, shapes, strict=True))
+        bands = torch.split(values, [rows * columns * channels for rows, columns, channels in shapes], dim=-1)
+        return (torch.unflatten(band, -1, shape) for band, shape in zip(bands, shapes, strict=True))
 
 
 class _Level(nn.Module):
@@ -97,7 +97,7 @@ class _Level(nn.Module):
         self.register_buffer("mixing", torch.cat(orientations_to_highs(real, imaginary, 2), 1).flatten(1))
 
     def forward(self, low: Tensor, high: Tensor) -> Tensor:
-        quads = (high @ self.mixing).unflatten(-1, (3, 2, 2))  # ..., row, column, filter, 2, 2
+        quads = torch.unflatten(high @ self.mixing, -1, (3, 2, 2))  # ..., row, column, filter, 2, 2
         lh, hl, hh = quads.movedim(-3, 0).transpose(-3, -2).reshape(3, *low.shape)
         blocks = torch.cat([torch.cat([low, hl], dim=-1), torch.cat([lh, hh], dim=-1)], dim=-2)
         return self.down @ (blocks @ self.across)

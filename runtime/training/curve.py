@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import torch
 from torch import Tensor
 
 from studyspec.runtime.training.selection import Validation
@@ -22,8 +23,8 @@ def write_curve(path: Path, first: int, losses: Tensor, validations: Sequence[Va
 
 def _loss_rows(first: int, losses: Tensor) -> Iterator[Row]:
     """Each interval's mean, at its last step."""
-    step = first
-    for interval in losses.cpu().double().split(max(_SHORTEST_INTERVAL, len(losses) // _MOST_INTERVALS)):
+    step, length = first, max(_SHORTEST_INTERVAL, len(losses) // _MOST_INTERVALS)
+    for interval in torch.split(losses.cpu().double(), length):
         step += len(interval)
         yield step, None, "train_loss", float(interval.mean())
 

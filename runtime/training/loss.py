@@ -1,5 +1,6 @@
-"""One loss for both tasks. The inverse transform is linear, so every term is a function of the error alone."""
+"""One loss for both tasks. The inverse transform is linear, so every term depends on the error alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -68,7 +69,7 @@ class Objective:
 
     def __call__(self, errors: Errors) -> Tensor:
         """Each window's loss."""
-        terms = (
+        terms: tuple[tuple[float, Callable[[], Tensor]], ...] = (
             (self.loss.coefficients, lambda: errors.coefficients(self.value_weights)),
             (self.loss.field, lambda: errors.cells(FIELD)),
             (self.loss.nino34, lambda: errors.index(self.nino34)),

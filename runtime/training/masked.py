@@ -70,7 +70,7 @@ class MaskedTask:
 
     def _reconstruct(self, predictor: Predictor, tail: Resident) -> Iterator[dict[str, Tensor]]:
         windows = sliding(tail.coefficients, self.length)
-        for numbers in torch.arange(len(windows)).split(batch_size(self.wavelets)):
+        for numbers in torch.split(torch.arange(len(windows)), batch_size(self.wavelets)):
             values = windows[numbers]
             errors = self._errors(predictor, values, self._fixed_masks(numbers), tail.scale, tail.weights)
             yield self._statistics(errors, values[:, :, 0])

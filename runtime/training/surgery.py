@@ -67,7 +67,7 @@ def set_boundary(network: nn.Module, boundary: str | Sequence[str]) -> Json:
     inside = select(network, patterns, "trainable")
     for name, parameter in network.named_parameters():
         parameter.requires_grad_(name in inside)
-    counts = {}
+    counts: Json = {}
     for side, trains in (("trainable", True), ("frozen", False)):
         sizes = [parameter.numel() for parameter in network.parameters() if parameter.requires_grad == trains]
         counts |= {side: len(sizes), f"{side}_parameters": sum(sizes)}
