@@ -53,6 +53,11 @@ class Artifact:
         return str(self.manifest["sha256"])
 
     @property
+    def content(self) -> str:
+        """A hash of the files alone, which a faithful rebuild repeats."""
+        return digest(self.manifest["files"])
+
+    @property
     def settings(self) -> Json:
         return dict(self.manifest["settings"])
 

@@ -1,8 +1,9 @@
 """Calendar months, counted as integers from January of year 0, and inclusive ranges of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 _END = r"(\d{4})(?:-(\d{1,2}))?"
 _RANGE = re.compile(rf"\s*{_END}\s*\.\.\s*{_END}\s*")
@@ -70,3 +71,9 @@ class Months:
     def within(self, outer: "Months") -> slice:
         """Where these months lie in an array that holds `outer`."""
         return slice(self.first - outer.first, self.last - outer.first + 1)
+
+
+def spans(months: Iterable[int]) -> list[Months]:
+    """Scattered months as the fewest ranges."""
+    runs = (list(run) for _, run in groupby(enumerate(sorted(months)), key=lambda pair: pair[1] - pair[0]))
+    return [Months(run[0][1], run[-1][1]) for run in runs]

@@ -1,9 +1,11 @@
 """The command line. Commands import what they need when they run, so that `validate` starts fast."""
 
+import signal
 import sys
 
 import typer
 
+from studyspec.cli import authoring, data, governing, results, running
 from studyspec.errors import StudyError
 
 app = typer.Typer(
@@ -12,11 +14,24 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for panel, module in {
+    "Write": authoring,
+    "Data": data,
+    "Run": running,
+    "Govern": governing,
+    "Read and check": results,
+}.items():
+    for command in module.COMMANDS:
+        app.command(rich_help_panel=panel)(command)
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     try:
-        app()
+        app(prog_name="studyspec")
     except StudyError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_code)
+    except OSError as error:
+        print(f"{error}. Every finished step is kept.", file=sys.stderr)
+        sys.exit(1)

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 
 from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.domain import Domain, Grid
+from studyspec.language.schema.rules import Bootstrap, Thresholds
 from studyspec.language.schema.runs import Mask, ModelSpec, Protocol
 
 Part = Literal["train", "validation", "test"]
@@ -111,3 +112,14 @@ class ShiftSettings(Settings):
     kind = "distribution_shift"
     domain: Domain
     holdout: tuple[str, ...] = ()
+
+
+class PowerSettings(Settings):
+    """Estimate what a consultation can detect. Inputs: `pilot`, two runs scored on the train months."""
+
+    kind = "power"
+    domain: Domain
+    windows: int
+    candidates: int
+    thresholds: Thresholds
+    bootstrap: Bootstrap

@@ -1,6 +1,6 @@
 """The nodes of a plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +32,16 @@ class Step:
     def kind(self) -> str:
         return self.settings.kind
 
+    @property
+    def readings(self) -> list[Reading]:
+        """What the step reads from a source, or from a store's part."""
+        return [step.reading for step in (self, *self.needs()) if step.reading]
+
+    @property
+    def opens(self) -> bool:
+        """Whether it sees validation or test values."""
+        return any(reading.part != "train" for reading in self.readings)
+
     def needs(self) -> Iterator["Step"]:
         for steps in self.inputs.values():
             yield from steps
@@ -50,3 +60,12 @@ def in_order(*goals: Step) -> list[Step]:
     for goal in goals:
         visit(goal)
     return list(ordered)
+
+
+def without_opening(*goals: Step, done: Callable[[Step], bool] = lambda step: False) -> list[Step]:
+    """As much of the goals as can be built without opening validation or test months."""
+    blocked: set[Step] = set()
+    for step in (ordered := in_order(*goals)):
+        if (step.opens and not done(step)) or not blocked.isdisjoint(step.needs()):
+            blocked.add(step)
+    return [step for step in ordered if step not in blocked]

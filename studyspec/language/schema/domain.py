@@ -31,7 +31,7 @@ class Box(Section):
 class Index(Box):
     """A box whose mean anomaly is scored like Niño-3.4."""
 
-    leads: tuple[Count, Count] = Field((3, 14), description="First and last lead of its summary metrics.")
+    leads: tuple[Count, Count] = Field((3, 14), description="First and last lead of its correlations.")
 
 
 NINO34 = Index(lat=(-5, 5), lon=(190, 240))

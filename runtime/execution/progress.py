@@ -1,0 +1,22 @@
+"""How a running plan tells its caller what is happening."""
+
+from studyspec.plan.steps import Step
+
+
+class Progress:
+    """Says nothing. The command line overrides it to draw progress bars."""
+
+    def note(self, message: str) -> None:
+        """Something worth a line of its own."""
+
+    def expect(self, seconds: dict[str, float]) -> None:
+        """The steps with these labels are still to run, and should take about this long."""
+
+    def started(self, step: Step) -> None:
+        pass
+
+    def advanced(self, step: Step, done: int, total: int) -> None:
+        pass
+
+    def finished(self, step: Step, failed: bool) -> None:
+        pass

@@ -1,0 +1,55 @@
+"""Commands for writing a spec."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studyspec.cli.options import DEFAULT_SPEC
+from studyspec.cli.terminal import note
+from studyspec.errors import InputError
+
+
+def init(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC", help="The file to write.")] = DEFAULT_SPEC,
+    source: Annotated[str | None, typer.Option("--from", metavar="FILE", help="Data to build it on.")] = None,
+) -> None:
+    """Start a study that runs: on synthetic data, or on your own with --from."""
+    from studyspec.cli.starter import starter_spec
+
+    spec = spec / DEFAULT_SPEC if spec.is_dir() or not spec.suffix else spec
+    if spec.exists():
+        raise InputError(f"{spec} already exists. Name another file.")
+    text = starter_spec(spec, source)
+    spec.parent.mkdir(parents=True, exist_ok=True)
+    spec.write_text(text, encoding="utf-8")
+    print(f"Wrote {spec}. Edit it, then run: studyspec execute {spec}")
+
+
+def validate(specs: Annotated[list[Path] | None, typer.Argument(metavar="SPEC...")] = None) -> None:
+    """Check specs without reading data, and list every mistake and finding."""
+    from studyspec.language.findings import findings
+    from studyspec.language.load import load
+
+    failed = False
+    for spec in specs or [DEFAULT_SPEC]:
+        try:
+            found = findings(load(spec))
+        except InputError as error:
+            note(str(error))
+            failed = True
+        else:
+            counted = f", with {len(found)} finding{'s' * (len(found) > 1)}" * bool(found)
+            print(*found, f"{spec} is valid{counted}.", sep="\n")
+    raise typer.Exit(InputError.exit_code * failed)
+
+
+def schema() -> None:
+    """Print the JSON Schema of a spec, for editors."""
+    from studyspec.language.schema.spec import Spec
+
+    print(json.dumps(Spec.model_json_schema(), indent=2))
+
+
+COMMANDS = (init, validate, schema)

@@ -1,0 +1,40 @@
+"""The arguments and options that commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from studyspec.language.study import Study
+    from studyspec.runtime.execution.context import Options
+
+DEFAULT_SPEC = Path("study.yaml")
+
+SpecPath = Annotated[Path, typer.Argument(metavar="SPEC", help="The study's YAML file.")]
+WorkspaceDir = Annotated[
+    Path | None,
+    typer.Option("--workspace", help="Default: $STUDYSPEC_WORKSPACE, else the nearest workspace/ folder."),
+]
+DataDir = Annotated[Path | None, typer.Option("--data", help="Where relative data paths start.")]
+Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
+Rehearsed = Annotated[bool, typer.Option("--rehearse", help="Use the rehearsal instead of the real study.")]
+
+
+def options_for(
+    workspace: Path | None, data: Path | None, device: str = "auto", rehearse: bool = False
+) -> "Options":
+    from studyspec.audit.workspace import Workspace
+    from studyspec.runtime.execution.context import Options
+
+    return Options(Workspace.locate(workspace), data and data.expanduser().resolve(), device, rehearse)
+
+
+def following_up(
+    spec: Path, workspace: Path | None, data: Path | None, device: str = "auto"
+) -> tuple["Study", "Options"]:
+    """A study that has been executed, with its data where `execute` found it."""
+    from studyspec.language.load import load
+
+    study, options = load(spec), options_for(workspace, data, device)
+    return study, options.recalling_data(study.name)

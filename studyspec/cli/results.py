@@ -1,0 +1,102 @@
+"""Commands that show results."""
+
+import csv
+import json
+import sys
+from decimal import Decimal
+from enum import StrEnum
+from math import isfinite
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from studyspec.cli.options import DEFAULT_SPEC, DataDir, Rehearsed, SpecPath, WorkspaceDir, following_up
+from studyspec.cli.terminal import print_outputs, print_table
+
+if TYPE_CHECKING:
+    from studyspec.audit.workspace import Workspace
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="The query, or - to read it from standard input.")],
+    format: Annotated[Format, typer.Option()] = Format.table,
+    rehearse: Rehearsed = False,
+    workspace: WorkspaceDir = None,
+) -> None:
+    """Query the results, read-only."""
+    from studyspec.audit.results.database import reading
+
+    with reading(existing(workspace, rehearse)) as connection:
+        result = connection.execute(sys.stdin.read() if query == "-" else query)
+        header = [column[0] for column in result.description] if result else []
+        rows = result.fetchall() if header else []
+    if format is Format.json:
+        print(
+            json.dumps([dict(zip(header, map(_json_value, row), strict=True)) for row in rows], default=str)
+        )
+    elif format is Format.csv:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(_inert, row) for row in [header, *rows])
+    else:
+        print_table(header, rows)
+
+
+def report(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:
+    """Write the report again, training and scoring nothing."""
+    from studyspec.cli.bars import with_bars
+    from studyspec.runtime.execution import coordinator
+
+    study, options = following_up(spec, workspace, data)
+    options.workspace.require()
+    with with_bars(options) as options:
+        outputs = coordinator.report(study, options)
+    print_outputs(outputs)
+
+
+def status(rehearse: Rehearsed = False, workspace: WorkspaceDir = None) -> None:
+    """Show each study's progress and budget, and which months are sealed."""
+    from studyspec.audit.results.status import status_lines
+
+    print("\n".join(status_lines(existing(workspace, rehearse))))
+
+
+def ledger(rehearse: Rehearsed = False, workspace: WorkspaceDir = None) -> None:
+    """List the ledger's entries."""
+    from studyspec.audit.governance.ledger import Ledger
+    from studyspec.audit.governance.wording import in_words
+
+    book = Ledger(existing(workspace, rehearse).ledger)
+    rows = [(e.seq, e["time"], e["hash"][:12], e.study, e.kind, in_words(e)) for e in book.entries]
+    print_table(("entry", "time", "hash", "study", "kind", "what"), rows)
+    print(f"Head: {book.head}")
+
+
+def existing(given: Path | None, rehearse: bool = False) -> "Workspace":
+    from studyspec.audit.workspace import Workspace
+
+    workspace = Workspace.locate(given)
+    return (workspace.rehearsal if rehearse else workspace).require()
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, Decimal | float):
+        return float(value) if isfinite(value) else None
+    return value
+
+
+def _inert(value: object) -> object:
+    """Text that a spreadsheet would run as a formula is marked as text."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )
+
+
+COMMANDS = (sql, report, status, ledger)

@@ -1,0 +1,77 @@
+"""Commands that plan and run a study."""
+
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studyspec.cli.options import (
+    DEFAULT_SPEC,
+    DataDir,
+    Device,
+    SpecPath,
+    WorkspaceDir,
+    following_up,
+    options_for,
+)
+from studyspec.cli.terminal import print_outputs
+
+Rehearse = Annotated[bool, typer.Option("--rehearse", help="Take every branch on small synthetic data.")]
+
+
+def plan(
+    spec: SpecPath = DEFAULT_SPEC,
+    data: DataDir = None,
+    device: Device = "auto",
+    rehearse: Rehearse = False,
+    workspace: WorkspaceDir = None,
+) -> None:
+    """Show the steps and branches, what is cached, and what the rest should cost."""
+    from studyspec.cli.preview import print_preview
+    from studyspec.language.load import load
+    from studyspec.runtime.execution.preview import preview
+
+    study = load(spec)
+    print_preview(preview(study, options_for(workspace, data, device, rehearse).recalling_data(study.name)))
+
+
+def power(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:
+    """Say, before any look, what each consultation can detect."""
+    from studyspec.audit.results.verdict import power_in_words
+    from studyspec.cli.bars import with_bars
+    from studyspec.runtime.execution.coordinator import estimate_power
+
+    study, options = following_up(spec, workspace, data)
+    with with_bars(options) as options:
+        estimates = estimate_power(study, options)
+    lines = [f"{name}: {power_in_words(artifact)}" for name, artifact in estimates.items()]
+    print("\n".join(lines) or "This study takes no look at its validation split.")
+
+
+def execute(
+    spec: SpecPath = DEFAULT_SPEC,
+    data: DataDir = None,
+    device: Device = "auto",
+    until: Annotated[str | None, typer.Option(metavar="RUN", help="Stop once this run is trained.")] = None,
+    no_consult: Annotated[bool, typer.Option("--no-consult", help="Train, and spend no look.")] = False,
+    rehearse: Rehearse = False,
+    workspace: WorkspaceDir = None,
+) -> None:
+    """Check the data, run the plan, and write the report."""
+    from studyspec.cli.bars import with_bars
+    from studyspec.language.load import load
+    from studyspec.runtime.execution import coordinator
+
+    study = load(spec)
+    with with_bars(options_for(workspace, data, device, rehearse)) as options:
+        outputs = coordinator.execute(study, options, coordinator.Extent(until, not no_consult))
+    print_outputs(outputs)
+
+
+def demo(device: Device = "auto", workspace: WorkspaceDir = None) -> None:
+    """Run the example study on real sea-surface temperatures."""
+    execute(Path(str(resources.files("studyspec.specs") / "demo.yaml")), device=device, workspace=workspace)
+
+
+COMMANDS = (plan, power, execute, demo)

@@ -1,0 +1,62 @@
+"""The spec that `init` writes."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from studyspec.errors import InputError
+from studyspec.hashing import Json
+from studyspec.language.schema.domain import Domain, Grid
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.source import Source
+from studyspec.months import Months
+
+_HELD = 60  # months in each of validation and test
+_MIN_TRAIN, _MAX_TRAIN = 96, 360
+
+
+def starter_spec(path: Path, data: str | None) -> str:
+    synthetic = {"store": {"simulator": {}}, "months": Months.parse("1981..2020"), "grid": Grid()}
+    about: Json = _about(data, path.resolve().parent) if data else synthetic
+    name = path.resolve().parent.name if path.stem == "study" else path.stem
+    pages = Environment(
+        loader=PackageLoader("studyspec.templates", ""),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    pages.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    domain = Domain(**about["grid"].given())
+    return pages.get_template("starter.yaml").render(
+        study=re.sub(r"\W+", "_", name).strip("_")[:64] or "my_study",
+        synthetic=data is None,
+        store=about["store"],
+        splits=_splits(about["months"]),
+        domain=domain.model_dump(mode="json", exclude_defaults=True),
+        has_nino34="nino34" in domain.boxes(),
+    )
+
+
+def _about(data: str, folder: Path) -> Json:
+    from studyspec.runtime.sources.describe import describe
+    from studyspec.runtime.sources.locate import is_remote
+
+    found = describe(Source("observed", StoreSpec(path=data), Path.cwd()))
+    if "members" in found.settings:
+        raise InputError(f"{data} holds several models. Start from the observed record that they forecast.")
+    local = Path(data).expanduser()
+    path = data if is_remote(data) or local.is_absolute() else os.path.relpath(local, folder)
+    return {"store": found.settings | {"path": path}, "months": found.months, "grid": found.domain}
+
+
+def _splits(months: Months) -> dict[str, Months]:
+    """The latest months judge; a record too short for a test split goes without."""
+    if len(months) < _MIN_TRAIN + _HELD:
+        raise InputError(f"The data covers {months}, and a study needs at least {_MIN_TRAIN + _HELD} months.")
+    names = ["validation", "test"][: 1 + (len(months) >= _MIN_TRAIN + 2 * _HELD)]
+    start = months.last + 1 - _HELD * len(names)
+    held = {name: Months(start + _HELD * i, start + _HELD * (i + 1) - 1) for i, name in enumerate(names)}
+    return {"train": Months(months.first, start - 1).tail(_MAX_TRAIN)} | held

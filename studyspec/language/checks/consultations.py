@@ -1,0 +1,203 @@
+"""Comparisons must be fair, and nothing in them may have trained on the months that judge them."""
+
+from collections.abc import Iterator
+
+from studyspec.language.checks import Fault
+from studyspec.language.checks.metrics import check_metric
+from studyspec.language.checks.runs import factors
+from studyspec.language.problems import Place, suggest
+from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study
+
+
+def check_consultations(study: Study) -> Iterator[Fault]:
+    yield from _thresholds(study)
+    for consultation in study.consultations.values():
+        for index, metric in enumerate(consultation.spec.diagnostics):
+            yield from check_metric(metric, consultation.place / "diagnostics" / index, study, decides=False)
+        yield from _conditions(consultation)
+        for comparison in consultation.comparisons:
+            if not any(ancestor.damaged for run in comparison.runs for ancestor in run.lineage()):
+                yield from _fairness(comparison, consultation, study)
+            elif not study.target and not study.scope.lost("store"):
+                yield from _no_truth(comparison.place, study)
+    for diagnostic in study.diagnostics:
+        yield from () if diagnostic.damaged else _diagnostic(diagnostic, study)
+    yield from _final_test(study)
+    yield from _leaks(study)
+    yield from _unconsulted_selection(study)
+
+
+def _no_truth(place: Place, study: Study) -> Iterator[Fault]:
+    if study.stores and all(store.spec.allowed_use and not store.observed for store in study.stores):
+        yield (
+            place,
+            "no store is observed, so there is no truth to compare with",
+            "Add `allowed_use: observed`.",
+        )
+
+
+def _thresholds(study: Study) -> Iterator[Fault]:
+    used = [pair.thresholds for c in study.consultations.values() for pair in c.comparisons]
+    for scope in study.scope.family.values():
+        for definition in scope.own("thresholds"):
+            rule, place = definition.value, definition.place
+            if scope is study.scope or any(rule is other for other in used):
+                yield from check_metric(rule.primary.metric, place / "primary" / "metric", study)
+                for index, guard in enumerate(rule.guards):
+                    yield from check_metric(guard.metric, place / "guards" / index / "metric", study)
+                    if guard.metric in [
+                        rule.primary.metric,
+                        *(other.metric for other in rule.guards[:index]),
+                    ]:
+                        yield place / "guards" / index, f"`{guard.metric}` is in this rule twice", "Keep one."
+
+
+def _conditions(consultation: Consultation) -> Iterator[Fault]:
+    earlier: list[str] = []
+    for index, spec in enumerate(consultation.spec.comparisons):
+        place = consultation.place / "comparisons" / index
+        name = spec.name or f"{consultation.name}_{index + 1}"
+        if name in earlier:
+            yield place / "name", f"two comparisons are named `{name}`", "Rename one."
+        if when := spec.when:
+            given = {key for key, value in when if value is not None}
+            if given not in ({"comparison", "outcome"}, {"diagnostic", "above"}):
+                fix = "Write {comparison: NAME, outcome: OUTCOME} or {diagnostic: NAME, above: NUMBER}."
+                yield place / "when", "this condition is incomplete", fix
+            elif when.comparison and when.comparison not in earlier:
+                fix = suggest(when.comparison, earlier, "Put it after the comparison that it depends on.")
+                yield (
+                    place / "when" / "comparison",
+                    f"no earlier comparison is named `{when.comparison}`",
+                    fix,
+                )
+            elif when.comparison and consultation.spec.exploratory:
+                yield place / "when", "an exploratory consultation cannot branch", "Remove `when`."
+        earlier.append(name)
+    if consultation.spec.comparisons and all(spec.when for spec in consultation.spec.comparisons):
+        yield consultation.place / "comparisons", "every comparison has a `when`", "Let one run always."
+
+
+def _fairness(comparison: Comparison, consultation: Consultation, study: Study) -> Iterator[Fault]:
+    place = comparison.place / "candidates"
+    for index, run in enumerate(comparison.candidates):
+        if _recipe(run) == _recipe(comparison.reference):
+            yield (
+                place / index,
+                f"`{run.name}` is compared with itself",
+                "Name a reference that differs from it.",
+            )
+        if run.role == "twin":
+            yield (
+                place / index,
+                f"`{run.name}` is a twin, which is never adopted",
+                "Name its candidate instead.",
+            )
+        twinned = any(other.twin_of is run for other in comparison.runs)
+        if comparison.thresholds.must_beat_twin and not twinned:
+            yield place / index, f"`{run.name}` must beat its twin, and has none", "Add one under `twins`."
+    holdout = consultation.spec.split == "holdout"
+    first = consultation.comparisons[0].reference
+    for run in (comparison.reference, *comparison.candidates):
+        yield from _scorable(run, comparison.place, study, first if holdout else None)
+    windows = study.domain.windows(first.stores[0].train if holdout else study.splits.validation)
+    yield from _enough_windows(windows, consultation.spec.split, consultation.place, study)
+
+
+def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Iterator[Fault]:
+    if 0 < windows <= max(3, study.bootstrap.block):
+        cause = f"{split} has {windows} windows, too few for intervals with blocks of {study.bootstrap.block}"
+        yield place, cause, "Lengthen the split, or shorten `bootstrap.block`."
+
+
+def _recipe(run: Run) -> object:
+    if run.role == "built_in":
+        return run.name
+    start = (run.parent and _recipe(run.parent), run.parent_selector, run.spec.weights)
+    return factors(run), run.spec.steps, run.zero_inputs, start
+
+
+def _scorable(run: Run, place: Place, study: Study, holdout_of: Run | None = None) -> Iterator[Fault]:
+    """Whether the run forecasts the target or, given `holdout_of`, that run's held-out members."""
+    truth = holdout_of.stores[0] if holdout_of else study.target
+    if run.spec.task == "masked" or len(run.spec.pool) > 1:
+        yield place, f"`{run.name}` does not forecast one store", "Compare a candidate that starts `from` it."
+    elif holdout_of and not run.holdout:
+        yield place, f"`{run.name}` has no held-out members", "Compare rungs whose store has a `holdout`."
+    elif truth is None:
+        yield from _no_truth(place, study)
+    elif not run.stores[0].same_truth(truth):
+        cause = f"`{run.name}` forecasts `{run.stores[0].name}` as fitted on {run.stores[0].train}"
+        fix = f"Compared runs share their truth, here `{truth.name}` as fitted on {truth.train}, on one grid."
+        yield place, cause, fix
+    elif (run.domain.context, run.domain.horizon) != (study.domain.context, study.domain.horizon):
+        yield place, f"`{run.name}` has another context or horizon", "Compared runs share their windows."
+    elif not holdout_of and not all(store.observed for store in run.stores):
+        yield place, f"`{run.name}` reads a pretraining store", "Compare a candidate that starts `from` it."
+
+
+def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
+    place, runs = diagnostic.place, diagnostic.runs
+    if "nino34" not in study.domain.boxes():
+        yield place, "this diagnostic needs the Niño-3.4 box, which is not in the domain", "Remove it."
+    if diagnostic.type == "distribution_shift":
+        spec = study.spec.diagnostics[diagnostic.name]
+        if (len(spec.simulated), len(spec.observed), len(runs)) != (2, 2, 0):
+            fix = "Write `simulated: [TARGET, EXTRA]` and `observed: [TARGET, EXTRA]`."
+            yield place, "a distribution shift compares two pairs of stores", fix
+    elif diagnostic.stores or not all(run.selects_on and len(run.stores) == 1 for run in runs):
+        yield place, "a band audit takes forecast networks with one input", "List those under `runs`."
+    elif not all(run.stores[0].same_truth(runs[0].stores[0]) for run in runs) or not (runs or study.target):
+        yield place, "a band audit needs one store", "List runs that share their input."
+    elif any(
+        ancestor.selects_on == "validation"
+        for run in runs
+        for ancestor in run.lineage()
+        if ancestor in study.runs
+    ):
+        yield place, "a diagnostic is training-only, and this run selects on validation", "Audit another run."
+
+
+def _final_test(study: Study) -> Iterator[Fault]:
+    if (final := study.spec.final_test) is None:
+        return
+    place = study.scope.document.at("final_test")
+    if study.splits.test:
+        yield from _enough_windows(study.domain.windows(study.splits.test), "test", place, study)
+    elif not study.scope.setter("splits").document.is_damaged("splits"):
+        yield place, "there is no test split", "Add `test` to `splits`."
+    for index, metric in enumerate(final.metrics):
+        yield from check_metric(metric, place / "metrics" / index, study, decides=False)
+    if study.final_model and not study.final_model.damaged and final.model != "adopted":
+        yield from _scorable(study.final_model, place / "model", study)
+
+
+def _leaks(study: Study) -> Iterator[Fault]:
+    """An inherited run was fitted under its own study's splits, which may differ from these."""
+    seen = [(run, store) for run in study.reached_runs() if run.model for store in run.stores]
+    for run, store in seen:
+        if store.splits == study.splits or store.spec.simulated:
+            continue
+        fitted = store.train.hull(store.climatology)
+        selected = store.splits.validation if run.selects_on == "validation" else None
+        for verb, months, name in [
+            ("trained", fitted, "validation"),
+            ("trained", fitted, "test"),
+            ("was selected", selected, "test"),
+        ]:
+            judging = getattr(study.splits, name)
+            if months and judging and (shared := months.overlap(judging)):
+                cause = f"`{run.id}` {verb} on {shared}, which is in this study's {name} split"
+                yield study.scope.document.at("splits", name), cause, "Move the split, or drop that run."
+
+
+def _unconsulted_selection(study: Study) -> Iterator[Fault]:
+    """Only a consultation opens validation months, so a run that selects there must be in one."""
+    if study.scope.problems or study.scope.lost("run"):
+        return
+    looking = [c for c in study.consultations.values() if c.spec.split == "validation"]
+    consulted = {a for c in looking for pair in c.comparisons for run in pair.runs for a in run.lineage()}
+    for run in study.runs:
+        if run.selects_on == "validation" and run not in consulted:
+            cause = f"`{run.name}` selects on validation, and no consultation of this study includes it"
+            yield run.place, cause, "Add it to a consultation, or select on `train_tail`."

@@ -1,0 +1,27 @@
+"""Metric names."""
+
+from collections.abc import Iterator
+
+from studyspec.language.checks import Fault
+from studyspec.language.metrics import directions
+from studyspec.language.problems import Place, suggest
+from studyspec.language.shape import NOT_IN_A_RULE
+from studyspec.language.study import Study
+
+
+def check_metric(name: str, place: Place, study: Study, *, decides: bool = True) -> Iterator[Fault]:
+    known = directions(study.domain)
+    if name in known:
+        if decides and not known[name]:
+            yield (
+                place,
+                f"`{name}` is neither good nor bad, so no rule can rest on it",
+                "List it in `diagnostics`.",
+            )
+    elif any(word in name for word in ["test", *study.case_studies]):
+        yield place, f"`{name}` is not a metric", NOT_IN_A_RULE
+    elif name.startswith("nino34") and "nino34" not in study.domain.boxes():
+        fix = "Name another metric, such as `rmse`; for a run, `select: {metric: rmse}`."
+        yield place, f"`{name}` needs the Niño-3.4 box, which is not in the domain", fix
+    elif not study.scope.setter("domain").document.is_damaged("domain"):
+        yield place, f"unknown metric `{name}`", suggest(name, known)

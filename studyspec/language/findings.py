@@ -1,0 +1,103 @@
+"""Weaknesses of a design that do not stop it from running. The report prints them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from studyspec.language.problems import Place
+from studyspec.language.study import Comparison, Consultation, Run, Store, Study
+from studyspec.language.windows import selection_months
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    message: str
+    place: Place
+
+    def __str__(self) -> str:
+        return f"{self.place}: finding: {self.message}"
+
+
+def findings(study: Study) -> list[Finding]:
+    runs = study.reached_runs()
+    pairs = [(c, comparison) for c in study.consultations.values() for comparison in c.comparisons]
+    found = [
+        *(finding for pair in pairs for finding in _comparison(*pair)),
+        *(finding for run in runs for finding in _run(run)),
+        *(finding for run in runs if run.stores for finding in _relatives(run.stores[0])),
+        *_amendments(study),
+    ]
+    return list({finding.message: finding for finding in found}.values())
+
+
+def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[Finding]:
+    reference, split = comparison.reference, consultation.spec.split
+    for run in comparison.candidates:
+        ours, theirs = _pretraining(run), _pretraining(reference)
+        if run.model and reference.model and ours != theirs:
+            message = (
+                f"`{run.name}` has {ours:,} pretraining steps and its reference `{reference.name}` has "
+                f"{theirs:,}, so the comparison confounds the budget with whatever else differs."
+            )
+            yield Finding("unequal_pretraining", message, comparison.place)
+        twinned = any(other.twin_of is run for other in comparison.runs)
+        if len(run.channels) > len(reference.channels) and run.role == "candidate" and not twinned:
+            message = (
+                f"`{run.name}` has an extra input and no twin, so the input's own effect is not measured."
+            )
+            yield Finding("no_twin", message, run.place)
+    for run in comparison.runs:
+        if split == "holdout" and run.selects_on == "holdout":
+            message = (
+                f"`{run.name}` is selected on the held-out members that also judge it, which flatters it."
+            )
+            yield Finding("selection_on_consulted_split", message, run.at("select"))
+
+
+def _pretraining(run: Run) -> int:
+    return sum(ancestor.spec.steps for ancestor in run.lineage() if ancestor.role == "rung")
+
+
+def _run(run: Run) -> Iterator[Finding]:
+    if run.selects_on == "validation":
+        message = (
+            f"`{run.name}` is selected on the validation months that also judge it, which flatters it. "
+            f"Declared reason: {run.spec.select.because}"
+        )
+        yield Finding("selection_on_consulted_split", message, run.at("select"))
+    if run.weights:
+        message = f"`{run.name}` starts from imported weights, whose training could not be audited."
+        yield Finding("unknown_lineage", message, run.at("weights"))
+    if run.selects_on == "train_tail" and not run.stores[0].spec.simulated:
+        tail = selection_months(run, run.stores[0])
+        for ancestor in list(run.lineage())[1:]:
+            if tail and any(_trained_on(ancestor, store, tail.first) for store in ancestor.stores):
+                message = f"`{run.name}` is selected on {tail}, which also trained `{ancestor.name}`."
+                yield Finding("lineage_overlap", message, run.place)
+                break
+
+
+def _trained_on(run: Run, store: Store, month: int) -> bool:
+    """Whether the run trained on observed months from `month` on."""
+    kept_out = selection_months(run, store)
+    return not store.spec.simulated and (kept_out.first - 1 if kept_out else store.train.last) >= month
+
+
+def _relatives(store: Store) -> Iterator[Finding]:
+    members = store.spec.members if isinstance(store.spec.members, dict) else {}
+    for name in filter(members.__contains__, store.spec.holdout):
+        institution = members[name].institution
+        kin = [n for n, m in members.items() if m.institution == institution and n not in store.spec.holdout]
+        if institution and kin:
+            message = f"The held-out {name} comes from {institution}, whose {' and '.join(kin)} trains."
+            yield Finding("related_holdout", message, store.at("holdout"))
+
+
+def _amendments(study: Study) -> Iterator[Finding]:
+    for index, amendment in enumerate(study.spec.amendments):
+        declared = study.consultations[amendment.after].branches[amendment.outcome]
+        message = (
+            f"If `{amendment.after}` ends `{amendment.outcome}`, the declared branch is `{declared}`, "
+            f"and an amendment takes `{amendment.take}` instead."
+        )
+        yield Finding("branch_amended", message, study.scope.document.at("amendments", index))

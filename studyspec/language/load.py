@@ -1,0 +1,30 @@
+"""From a file to a checked study."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from studyspec.language.checks.branches import check_branches
+from studyspec.language.checks.consultations import check_consultations
+from studyspec.language.checks.data import check_data
+from studyspec.language.checks.runs import check_runs
+from studyspec.language.problems import Problems, SpecError
+from studyspec.language.resolve.studies import Studies
+from studyspec.language.scope import Scope, open_scope
+from studyspec.language.study import Study
+
+
+def load(path: Path) -> Study:
+    """Read, resolve and check a spec and those that it uses. Raises a `SpecError` with every mistake."""
+    return resolve(open_scope(path, Problems()), {})
+
+
+def resolve(scope: Scope, adopted: Mapping[str, str]) -> Study:
+    """`adopted` maps the studies that have decided to the run that `STUDY.adopted` means."""
+    studies = Studies(adopted, scope.problems).resolve(scope)
+    for study in studies.values():
+        for check in (check_data, check_runs, check_consultations, check_branches):
+            for fault in check(study):
+                scope.problems.add(*fault)
+    if scope.problems:
+        raise SpecError(scope.problems)
+    return studies[scope.name]

@@ -1,0 +1,95 @@
+"""Stores, as each study's splits and domain cut them."""
+
+from studyspec.language.problems import Place, Problems, listed
+from studyspec.language.resolve.layers import Layer, Trail, layer_of, places, values, without
+from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.scope import Definition, Scope
+from studyspec.language.study import Store
+from studyspec.months import Months
+
+_ORIGINS = {"path", "members", "simulator"}
+_ABOUT_ORIGIN = {*_ORIGINS, "package", "catalog", "download", "credit"}
+_NO_SPLITS = Splits.model_construct(train=Months(0, 59_999), validation=Months(60_000, 119_999))
+
+
+def splits_of(scope: Scope) -> Splits:
+    """The splits, or a stand-in that lets checking go on after their absence is reported."""
+    return scope.setter("splits").spec.splits or _NO_SPLITS
+
+
+def domain_of(scope: Scope) -> Domain:
+    return scope.setter("domain").spec.domain
+
+
+class Stores:
+    def __init__(self, problems: Problems) -> None:
+        self.problems = problems
+        self._trail = Trail(problems)
+        self._resolved: dict[tuple[Definition, Splits, str], Store] = {}
+        self._targets: dict[Scope, Definition | None] = {}
+
+    def named(self, name: str, place: Place, written_in: Scope, user: Scope) -> Store | None:
+        definition = written_in.find("store", name, place)
+        if definition is None or self._trail.blocks(definition, place):
+            return None
+        return self.resolve(definition, user)
+
+    def resolve(self, definition: Definition, user: Scope) -> Store:
+        key = (definition, splits_of(user), domain_of(user).model_dump_json())
+        if key not in self._resolved:
+            self._resolved[key] = self._build(definition, user)
+        return self._resolved[key]
+
+    def target(self, scope: Scope) -> Store | None:
+        definition = self._target(scope)
+        return self.resolve(definition, scope) if definition else None
+
+    def _build(self, definition: Definition, user: Scope) -> Store:
+        layer, damaged = self._layers(definition)
+        matched_to = None
+        if match := layer.get("quantile_map"):
+            with self._trail.through(definition):
+                matched_to = self.named(match.value, match.place, match.scope, user)
+        origin = next((layer[key].scope for key in ("path", "members") if key in layer), definition.scope)
+        return Store(
+            id=definition.id,
+            place=definition.place,
+            places=places(layer),
+            damaged=damaged or splits_of(user) is _NO_SPLITS,
+            spec=StoreSpec.model_construct(**values(layer)),
+            folder=origin.folder,
+            splits=splits_of(user),
+            domain=domain_of(user),
+            matched_to=matched_to,
+        )
+
+    def _layers(self, definition: Definition) -> tuple[Layer, bool]:
+        own = layer_of(definition)
+        like = own.pop("like", None)
+        if like is None:
+            return own, definition.damaged
+        other = like.scope.find("store", like.value, like.place)
+        with self._trail.through(definition):
+            if other is None or self._trail.blocks(other, like.place):
+                return own, True
+            base, damaged = self._layers(other)
+        displaced = _ABOUT_ORIGIN if _ORIGINS & own.keys() else set()
+        return without(base, displaced) | own, damaged or definition.damaged
+
+    def _target(self, scope: Scope) -> Definition | None:
+        if scope not in self._targets:
+            self._targets[scope] = self._choose_target(scope)
+        return self._targets[scope]
+
+    def _choose_target(self, scope: Scope) -> Definition | None:
+        if scope.spec.target:
+            return scope.find("store", scope.spec.target, scope.document.at("target"))
+        inherited = list(dict.fromkeys(filter(None, map(self._target, scope.uses))))
+        options = inherited or [d for d in scope.own("store") if self.resolve(d, scope).observed]
+        if len(options) > 1 and not scope.document.is_damaged("target"):
+            cause = f"several stores are observed: {listed(d.name for d in options)}"
+            self.problems.add(
+                scope.document.at("stores"), cause, "Name the truth with `target`.", on_key=True
+            )
+        return options[0] if len(options) == 1 else None

@@ -1,0 +1,132 @@
+"""Consultations, diagnostics and the study that holds them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from studyspec.language.problems import Place, Problems, listed
+from studyspec.language.resolve.runs import ADOPTED, Runs
+from studyspec.language.resolve.stores import Stores, domain_of, splits_of
+from studyspec.language.schema.rules import ComparisonSpec, ConsultationSpec, Thresholds
+from studyspec.language.scope import Definition, Scope
+from studyspec.language.shape import NOT_IN_A_RULE
+from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study
+
+
+class Studies:
+    def __init__(self, adopted: Mapping[str, str], problems: Problems) -> None:
+        self.problems = problems
+        self.stores = Stores(problems)
+        self.runs = Runs(self.stores, adopted, problems)
+        self._diagnostics: dict[Definition, Diagnostic] = {}
+
+    def resolve(self, scope: Scope) -> dict[str, Study]:
+        """Every study that a spec uses, and last its own."""
+        studies: dict[str, Study] = {}
+        for name, member in scope.family.items():
+            studies[name] = self._study(member, {used: studies[used] for used in list(member.family)[:-1]})
+        return studies
+
+    def _study(self, scope: Scope, upstream: dict[str, Study]) -> Study:
+        study = Study(
+            scope=scope,
+            domain=domain_of(scope),
+            splits=splits_of(scope),
+            bootstrap=scope.setter("bootstrap").spec.bootstrap,
+            target=self.stores.target(scope),
+            stores=tuple(self.stores.resolve(definition, scope) for definition in scope.own("store")),
+            runs=tuple(map(self.runs.resolve, scope.own("run"))),
+            diagnostics=tuple(map(self._diagnostic, scope.own("diagnostic"))),
+            consultations={
+                n: self._consultation(n, spec, scope) for n, spec in scope.spec.consultations.items()
+            },
+            final_model=self._final_model(scope),
+            upstream=upstream,
+            waits_for=(),
+        )
+        owners = {run.study for run in study.reached_runs() if run.role in ("candidate", "twin")}
+        needed = owners | self.runs.decisions_used.get(scope, set())
+        return replace(study, waits_for=tuple(name for name in upstream if name in needed))
+
+    def _final_model(self, scope: Scope) -> Run | None:
+        if (final := scope.spec.final_test) is None:
+            return None
+        place = scope.document.at("final_test", "model")
+        if final.model in (ADOPTED, f"{scope.name}.{ADOPTED}"):
+            return self.runs.decision(scope, place)
+        return self.runs.named(final.model, place, scope)
+
+    def _consultation(self, name: str, spec: ConsultationSpec, scope: Scope) -> Consultation:
+        place = scope.document.at("consultations", name)
+        shared = {key: getattr(spec, key) for key in ("reference", "candidates", "thresholds")}
+        comparisons = []
+        for index, own in enumerate(spec.comparisons or [ComparisonSpec(name=name)]):
+            here = place / "comparisons" / index if spec.comparisons else place
+            merged = ComparisonSpec.model_construct(**shared | own.given())
+            places = {key: (here if key in own.given() else place) / key for key in shared}
+            comparisons.append(
+                self._comparison(own.name or f"{name}_{index + 1}", merged, here, places, scope)
+            )
+        complete = tuple(filter(None, comparisons))
+        if spec.split == "holdout":
+            complete = tuple(self._on_holdout(comparison, scope) for comparison in complete)
+        return Consultation(name, place, spec, complete)
+
+    def _comparison(
+        self, name: str, spec: ComparisonSpec, place: Place, places: dict[str, Place], scope: Scope
+    ) -> Comparison | None:
+        for key in ("reference", "candidates"):
+            if not getattr(spec, key) and not scope.document.is_damaged(*place.path[:2]):
+                self.problems.add(place, f"`{key}` is missing", "Add it.", on_key=True)
+        reference = self.runs.named(spec.reference, places["reference"], scope) if spec.reference else None
+        found = [self.runs.named(n, places["candidates"] / i, scope) for i, n in enumerate(spec.candidates)]
+        candidates = tuple(dict.fromkeys(filter(None, found)))
+        thresholds = self._thresholds(spec.thresholds, places["thresholds"], scope)
+        diagnostic = self._condition(spec, place / "when" / "diagnostic", scope)
+        if not (reference and candidates and thresholds):
+            return None
+        everyone = [self.runs.resolve(d) for member in scope.family.values() for d in member.own("run")]
+        twins = tuple(run for run in everyone if run.twin_of in candidates and run is not reference)
+        return Comparison(name, place, spec, reference, candidates, twins, thresholds, diagnostic)
+
+    def _on_holdout(self, comparison: Comparison, scope: Scope) -> Comparison:
+        """Built-in runs forecast the same simulations as the networks that they meet."""
+        store = next((run.stores[0] for run in comparison.runs if run.model and run.stores), None)
+        reference, *candidates = (
+            self.runs.built_in(run.name, store, scope) if run.role == "built_in" and store else run
+            for run in (comparison.reference, *comparison.candidates)
+        )
+        return replace(comparison, reference=reference, candidates=tuple(candidates))
+
+    def _thresholds(self, name: str | None, place: Place, scope: Scope) -> Thresholds | None:
+        known = list(scope.visible["thresholds"])
+        if name is None and len(known) != 1:
+            if not scope.lost("thresholds") and not scope.document.is_damaged(*place.path[:2]):
+                fix = f"Name one of {listed(known)}." if known else "Define a rule under `thresholds`."
+                self.problems.add(place, "this comparison has no `thresholds`", fix)
+            return None
+        definition = scope.find("thresholds", name or known[0], place)
+        return definition.value if definition else None
+
+    def _condition(self, spec: ComparisonSpec, place: Place, scope: Scope) -> Diagnostic | None:
+        if not (spec.when and spec.when.diagnostic):
+            return None
+        if spec.when.diagnostic in scope.visible["case study"]:
+            self.problems.add(place, f"`{spec.when.diagnostic}` is a case study", NOT_IN_A_RULE)
+            return None
+        definition = scope.find("diagnostic", spec.when.diagnostic, place)
+        return self._diagnostic(definition) if definition else None
+
+    def _diagnostic(self, definition: Definition) -> Diagnostic:
+        if definition in self._diagnostics:
+            return self._diagnostics[definition]
+        spec, place, scope = definition.value, definition.place, definition.scope
+        runs = [self.runs.named(name, place / "runs" / i, scope) for i, name in enumerate(spec.runs)]
+        stores = [
+            self.stores.named(name, place / key / index, scope, scope)
+            for key in ("simulated", "observed")
+            for index, name in enumerate(getattr(spec, key))
+        ]
+        damaged = definition.damaged or not all(entry and not entry.damaged for entry in [*runs, *stores])
+        resolved = tuple(filter(None, runs)), tuple(filter(None, stores))
+        self._diagnostics[definition] = Diagnostic(definition.id, place, {}, damaged, spec.type, *resolved)
+        return self._diagnostics[definition]

@@ -1,0 +1,211 @@
+"""A study with every name resolved and every inherited setting filled in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from studyspec.language.problems import Place
+from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.rules import (
+    OUTCOMES,
+    Bootstrap,
+    ComparisonSpec,
+    ConsultationSpec,
+    Outcome,
+    Thresholds,
+)
+from studyspec.language.schema.runs import ModelSpec, Protocol, RungSpec
+from studyspec.language.schema.spec import Spec
+from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.scope import Scope
+from studyspec.months import Months
+
+STOP = "stop"
+
+Role = Literal["rung", "candidate", "twin", "built_in"]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A named definition. With `like`, each of its keys may have been written somewhere else."""
+
+    id: str
+    place: Place
+    places: Mapping[str, Place]
+    damaged: bool
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition(".")[2]
+
+    @property
+    def study(self) -> str:
+        return self.id.rpartition(".")[0]
+
+    def at(self, key: str) -> Place:
+        return self.places.get(key, self.place / key)
+
+
+@dataclass(frozen=True, eq=False)
+class Store(Entry):
+    """A store as one study's splits and domain cut it."""
+
+    spec: StoreSpec
+    folder: Path
+    splits: Splits
+    domain: Domain
+    matched_to: "Store | None"
+
+    @property
+    def observed(self) -> bool:
+        return self.spec.allowed_use == "observed"
+
+    @property
+    def train(self) -> Months:
+        return self.splits.train if self.observed else self.spec.months or self.splits.train
+
+    @property
+    def climatology(self) -> Months:
+        return self.spec.climatology or self.train
+
+    def same_truth(self, other: "Store") -> bool:
+        return (self.id, self.train, self.domain.space()) == (other.id, other.train, other.domain.space())
+
+
+@dataclass(frozen=True, eq=False)
+class Run(Entry):
+    role: Role
+    spec: RungSpec
+    domain: Domain
+    stores: tuple[Store, ...]
+    model: ModelSpec | None = None
+    parent: "Run | None" = None
+    parent_selector: str = "best"
+    twin_of: "Run | None" = None
+    zero_inputs: tuple[int, ...] = ()
+    weights: Path | None = None
+
+    @classmethod
+    def built_in(cls, name: str, store: Store) -> "Run":
+        return cls(name, store.place, {}, store.damaged, "built_in", RungSpec(), store.domain, (store,))
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return self.spec.seeds or (self.spec.seed,)
+
+    @property
+    def protocol(self) -> Protocol:
+        return Protocol.model_construct(**{key: getattr(self.spec, key) for key in Protocol.model_fields})
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The quantity of each input, by position."""
+        return tuple(store.spec.quantity for store in self.stores[: 1 if self.spec.pool else None])
+
+    @property
+    def holdout(self) -> tuple[str, ...]:
+        return tuple(sorted({member for store in self.stores for member in store.spec.holdout}))
+
+    @property
+    def selects_on(self) -> str | None:
+        """The split that chooses a forecast network's checkpoint."""
+        return self.spec.select.split if self.model and self.spec.task == "forecast" else None
+
+    def lineage(self) -> Iterator["Run"]:
+        """This run, then its ancestors."""
+        run: Run | None = self
+        while run:
+            yield run
+            run = run.parent
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostic(Entry):
+    type: Literal["band_audit", "distribution_shift"]
+    runs: tuple[Run, ...]
+    stores: tuple[Store, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    name: str
+    place: Place
+    spec: ComparisonSpec
+    reference: Run
+    candidates: tuple[Run, ...]
+    twins: tuple[Run, ...]
+    thresholds: Thresholds
+    diagnostic: Diagnostic | None
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return (self.reference, *self.candidates, *self.twins)
+
+
+@dataclass(frozen=True, eq=False)
+class Consultation:
+    name: str
+    place: Place
+    spec: ConsultationSpec
+    comparisons: tuple[Comparison, ...]
+
+    @property
+    def spends_budget(self) -> bool:
+        return self.spec.split == "validation" and not self.spec.exploratory
+
+    @property
+    def branches(self) -> dict[Outcome, str]:
+        declared = self.spec.branches
+        return {outcome: declared.get(outcome, declared.get("otherwise", STOP)) for outcome in OUTCOMES}
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    scope: Scope
+    domain: Domain
+    splits: Splits
+    bootstrap: Bootstrap
+    target: Store | None
+    stores: tuple[Store, ...]
+    runs: tuple[Run, ...]
+    """Its own runs; inherited ones are reached through these and the consultations."""
+    diagnostics: tuple[Diagnostic, ...]
+    consultations: Mapping[str, Consultation]
+    final_model: Run | None
+    upstream: Mapping[str, "Study"] = field(repr=False)
+    waits_for: tuple[str, ...]
+    """Studies whose candidates or decisions it uses."""
+
+    @property
+    def name(self) -> str:
+        return self.scope.name
+
+    @property
+    def spec(self) -> Spec:
+        return self.scope.spec
+
+    @property
+    def case_studies(self) -> dict[str, Months]:
+        return {name: meanings[0].value for name, meanings in self.scope.visible["case study"].items()}
+
+    @cached_property
+    def roots(self) -> list[str]:
+        """The consultations that run whatever happens: those that no branch names."""
+        named = {target for name in self.consultations for target in self.successors(name)}
+        return [name for name in self.consultations if name not in named]
+
+    def successors(self, name: str) -> list[str]:
+        amended = [amendment.take for amendment in self.spec.amendments if amendment.after == name]
+        targets = [*self.consultations[name].spec.branches.values(), *amended]
+        return [target for target in dict.fromkeys(targets) if target in self.consultations]
+
+    def reached_runs(self) -> list[Run]:
+        """Its own runs, those that it compares, audits or tests, and all their ancestors."""
+        compared = [run for c in self.consultations.values() for pair in c.comparisons for run in pair.runs]
+        conditions = [pair.diagnostic for c in self.consultations.values() for pair in c.comparisons]
+        audited = [run for audit in [*self.diagnostics, *filter(None, conditions)] for run in audit.runs]
+        named = [*self.runs, *compared, *audited, *filter(None, [self.final_model])]
+        named += [run.twin_of for run in named if run.twin_of]
+        return list(dict.fromkeys(ancestor for run in named for ancestor in reversed(list(run.lineage()))))

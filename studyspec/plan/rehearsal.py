@@ -1,0 +1,51 @@
+"""A study shrunk so that it runs anywhere in minutes: simulator stores, a narrow model, a few steps."""
+
+from dataclasses import replace
+from math import gcd
+
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from studyspec.language.schema.runs import Weighted
+from studyspec.language.schema.stores import Simulator, StoreSpec
+from studyspec.language.study import Run, Store
+from studyspec.plan.factory import StepFactory
+from studyspec.plan.settings import TrainSettings
+
+WIDTH = 16
+RESAMPLES = 500
+SPARE_WINDOWS = 6
+
+
+class RehearsalFactory(StepFactory):
+    def shaped(self, store: Store) -> Store:
+        spec, window = store.spec, store.domain.context + store.domain.horizon
+        members = spec.member_names() or ("sim1", "sim2", *spec.holdout)
+        stand_in = StoreSpec(
+            simulator=spec.simulator or Simulator(members=members),
+            months=None if store.observed else store.train.tail(TRAIN_TAIL_MONTHS + window + SPARE_WINDOWS),
+            **{key: getattr(spec, key) for key in ("quantity", "allowed_use", "detrend", "holdout", "modes")},
+        )
+        return replace(store, spec=stand_in)
+
+    def train_settings(self, run: Run, seed: int) -> TrainSettings:
+        settings = super().train_settings(run, seed)
+        real = settings.protocol
+        steps = max(2, real.steps.bit_length() - 6)  # runs of different lengths stay different
+        unnamed = (
+            isinstance(real.sampling, Weighted)
+            and not settings.pooled
+            and not run.stores[0].spec.member_names()
+        )
+        protocol = {
+            "steps": steps,
+            "batch": min(real.batch, 2),
+            "validate_every": "epoch" if real.validate_every == "epoch" else 10 * steps,
+            "sampling": "balanced" if unnamed else real.sampling,
+        }
+        model = {"width": WIDTH, "heads": gcd(settings.model.heads, WIDTH)}
+        return settings.model_copy(
+            update={
+                "protocol": real.model_copy(update=protocol),
+                "model": settings.model.model_copy(update=model),
+                "weights_sha256": None,
+            }
+        )
