@@ -16,7 +16,8 @@ from studyspec.plan.compile import compile_plan
 from studyspec.plan.keys import Keys
 from studyspec.plan.steps import Reading
 from studyspec.runtime.execution.devices import choose_device
-from studyspec.runtime.execution.executors import Executor, InProcess
+from studyspec.runtime.execution.executors.base import Executor
+from studyspec.runtime.execution.executors.choice import Placement, choose_executor
 from studyspec.runtime.execution.progress import Progress
 from studyspec.runtime.execution.speeds import Speeds
 from studyspec.runtime.stores.door import Door
@@ -28,6 +29,7 @@ class Options:
     data: Path | None = None
     device: str = "auto"
     rehearse: bool = False
+    placement: Placement = field(default_factory=Placement)
     progress: Progress = field(default_factory=Progress)
 
     def remember_data(self, study: str) -> None:
@@ -74,7 +76,7 @@ class Context:
 
     @cached_property
     def executor(self) -> Executor:
-        return InProcess(self.door, self.progress)
+        return choose_executor(self.options.placement, self.door, self.progress)
 
     @cached_property
     def speeds(self) -> Speeds:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from studyspec.cli import authoring, data, governing, results, running
+from studyspec.cli import authoring, checking, data, governing, reporting, results, running
 from studyspec.errors import StudyError
 
 app = typer.Typer(
@@ -14,14 +14,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for panel, module in {
-    "Write": authoring,
-    "Data": data,
-    "Run": running,
-    "Govern": governing,
-    "Read and check": results,
+for panel, commands in {
+    "Write": (*authoring.COMMANDS, *data.COMMANDS),
+    "Run": running.COMMANDS,
+    "Govern": governing.COMMANDS,
+    "Read and check": (*results.COMMANDS, *reporting.COMMANDS, *checking.COMMANDS),
 }.items():
-    for command in module.COMMANDS:
+    for command in commands:
         app.command(rich_help_panel=panel)(command)
 
 

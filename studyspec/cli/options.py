@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from studyspec.audit.workspace import Workspace
     from studyspec.language.study import Study
     from studyspec.runtime.execution.context import Options
 
@@ -38,3 +39,10 @@ def following_up(
 
     study, options = load(spec), options_for(workspace, data, device)
     return study, options.recalling_data(study.name)
+
+
+def existing(given: Path | None, rehearse: bool = False) -> "Workspace":
+    from studyspec.audit.workspace import Workspace
+
+    workspace = Workspace.locate(given)
+    return (workspace.rehearsal if rehearse else workspace).require()

@@ -6,16 +6,12 @@ import sys
 from decimal import Decimal
 from enum import StrEnum
 from math import isfinite
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from studyspec.cli.options import DEFAULT_SPEC, DataDir, Rehearsed, SpecPath, WorkspaceDir, following_up
-from studyspec.cli.terminal import print_outputs, print_table
-
-if TYPE_CHECKING:
-    from studyspec.audit.workspace import Workspace
+from studyspec.cli.options import Rehearsed, WorkspaceDir, existing
+from studyspec.cli.terminal import print_table
 
 
 class Format(StrEnum):
@@ -47,18 +43,6 @@ def sql(
         print_table(header, rows)
 
 
-def report(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:
-    """Write the report again, training and scoring nothing."""
-    from studyspec.cli.bars import with_bars
-    from studyspec.runtime.execution import coordinator
-
-    study, options = following_up(spec, workspace, data)
-    options.workspace.require()
-    with with_bars(options) as options:
-        outputs = coordinator.report(study, options)
-    print_outputs(outputs)
-
-
 def status(rehearse: Rehearsed = False, workspace: WorkspaceDir = None) -> None:
     """Show each study's progress and budget, and which months are sealed."""
     from studyspec.audit.results.status import status_lines
@@ -77,13 +61,6 @@ def ledger(rehearse: Rehearsed = False, workspace: WorkspaceDir = None) -> None:
     print(f"Head: {book.head}")
 
 
-def existing(given: Path | None, rehearse: bool = False) -> "Workspace":
-    from studyspec.audit.workspace import Workspace
-
-    workspace = Workspace.locate(given)
-    return (workspace.rehearsal if rehearse else workspace).require()
-
-
 def _json_value(value: object) -> object:
     if isinstance(value, Decimal | float):
         return float(value) if isfinite(value) else None
@@ -99,4 +76,4 @@ def _inert(value: object) -> object:
     )
 
 
-COMMANDS = (sql, report, status, ledger)
+COMMANDS = (sql, status, ledger)
