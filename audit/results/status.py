@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from studyspec.audit.governance import seal
 from studyspec.audit.governance.history import History
 from studyspec.audit.governance.ledger import Ledger
+from studyspec.audit.results.jobs import JobFolder, queue
 from studyspec.audit.results.record import StudyRecord
 from studyspec.audit.workspace import Workspace
+from studyspec.errors import StudyError
 from studyspec.months import spans
 
 
@@ -18,6 +20,22 @@ def status_lines(workspace: Workspace) -> Iterator[str]:
             yield f"{state}: {', '.join(map(str, spans(months)))}"
     for record in StudyRecord.all(workspace):
         yield from _study(record, History(ledger, record.study))
+    if jobs := _jobs(JobFolder.unfinished(workspace)):
+        yield "\nSlurm jobs"
+        yield from jobs
+
+
+def _jobs(folders: list[JobFolder]) -> list[str]:
+    try:
+        jobs = queue() if folders else {}
+    except StudyError as silence:
+        return [*(f"  {folder.read('label')}: submitted" for folder in folders), f"  {silence}"]
+    return [f"  {f.read('label')}: {jobs[f.name]}{_progress(f)}" for f in folders if f.name in jobs]
+
+
+def _progress(folder: JobFolder) -> str:
+    progress = folder.read("progress")
+    return ", {:,} of {:,}".format(*progress) if progress else ""
 
 
 def _study(record: StudyRecord, history: History) -> Iterator[str]:

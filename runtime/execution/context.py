@@ -15,7 +15,6 @@ from studyspec.language.study import Study
 from studyspec.plan.compile import compile_plan
 from studyspec.plan.keys import Keys
 from studyspec.plan.steps import Reading
-from studyspec.runtime.execution.devices import choose_device
 from studyspec.runtime.execution.executors.base import Executor
 from studyspec.runtime.execution.executors.choice import Placement, choose_executor
 from studyspec.runtime.execution.progress import Progress
@@ -72,11 +71,11 @@ class Context:
 
     @cached_property
     def device(self) -> str:
-        return choose_device(self.options.device)
+        return self.options.placement.device(self.options.device)
 
     @cached_property
     def executor(self) -> Executor:
-        return choose_executor(self.options.placement, self.door, self.progress)
+        return choose_executor(self.options.placement, self.door, self.progress, self.options.device)
 
     @cached_property
     def speeds(self) -> Speeds:

@@ -57,7 +57,7 @@ class Runner:
         graph.prepare()
         position = {key: index for index, key in enumerate(steps)}
         ready: list[str] = []
-        running, failures = 0, []
+        running, built, failures = 0, 0, []
         while (ready := sorted([*ready, *graph.get_ready()], key=position.__getitem__)) or running:
             if ready and running < executor.capacity:
                 executor.submit(self._order(steps[ready.pop(0)]))
@@ -71,6 +71,9 @@ class Runner:
             else:
                 self.context.speeds.learn(order.step, self.workspace.artifact(order.key))
                 graph.done(order.key)
+                built += 1
+        if blocked := len(steps) - built - len(failures):
+            progress.note(f"Left undone for want of a failed step: {blocked} of {len(steps)} steps.")
         return failures
 
     def _order(self, step: Step) -> Order:

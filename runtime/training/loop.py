@@ -11,7 +11,7 @@ from studyspec.runtime.training.checkpoints import State, host_copy
 from studyspec.runtime.training.determinism import Stream, derive_seed
 from studyspec.runtime.training.sampling import Sampler
 from studyspec.runtime.training.selection import Validation
-from studyspec.runtime.training.snapshots import Snapshot
+from studyspec.runtime.training.snapshots import Snapshot, Stopped, stop_signals
 from studyspec.runtime.training.step import Stepper
 
 SNAPSHOT_SECONDS = 30.0
@@ -52,10 +52,13 @@ class Loop:
             if due:
                 self._validate(step)
                 self._keep(step)
-            if time.monotonic() - saved >= SNAPSHOT_SECONDS:
+            stopping = bool(stop_signals) and step < self.last
+            if stopping or time.monotonic() - saved >= SNAPSHOT_SECONDS:
                 self._snapshot().write(self.job.snapshots)
                 saved = time.monotonic()
             self.job.progress(self.done, len(self.losses))
+            if stopping:
+                raise Stopped(f"{self.job.label}: stopped with a snapshot at step {step}.")
 
     def selectors(self) -> dict[str, int]:
         return self.stepper.task.rule.choose([one for one in self.validations if one.step in self.kept])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import signal
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -15,6 +16,18 @@ from studyspec.runtime.training.selection import Validation
 
 _FILE = "snapshot"
 _DIGEST_BYTES = 32
+
+stop_signals: list[int] = []
+"""Those that have arrived. The loop looks here between steps, when its state is whole."""
+
+
+class Stopped(Exception):
+    """Training wrote a snapshot and ended early, because a signal asked it to."""
+
+
+def stop_on(*signals: signal.Signals) -> None:
+    for number in signals:
+        signal.signal(number, lambda arrived, frame: stop_signals.append(arrived))
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class _Bars(Progress):
         self._whole = drawn.add_task("All steps", visible=False, left="")
         self._expected: dict[str, float] = {}
         self._shares: dict[str, float] = {}
-        self._running: dict[str, tuple[rich.TaskID, float]] = {}
+        self._running: dict[Step, tuple[rich.TaskID, float]] = {}
         self._began = self._logged = time.monotonic()
 
     def note(self, message: str) -> None:
@@ -56,17 +56,17 @@ class _Bars(Progress):
             self._drawn.update(self._whole, visible=True)
 
     def started(self, step: Step) -> None:
-        self._running[step.label] = self._drawn.add_task(step.label, total=None, left=""), time.monotonic()
+        self._running[step] = self._drawn.add_task(step.label, total=None, left=""), time.monotonic()
 
     def advanced(self, step: Step, done: int, total: int) -> None:
-        self._drawn.update(self._running[step.label][0], completed=done, total=total)
+        self._drawn.update(self._running[step][0], completed=done, total=total)
         left = self._advance(step, done / total)
         if not self._drawn.console.is_terminal and time.monotonic() - self._logged > _LOG_INTERVAL:
             self._logged = time.monotonic()
             self.note(f"  {step.label}: {done:,} of {total:,}; {left} in all")
 
     def finished(self, step: Step, failed: bool) -> None:
-        task, began = self._running.pop(step.label)
+        task, began = self._running.pop(step)
         self._drawn.remove_task(task)
         self._advance(step, 1)
         seconds = time.monotonic() - began

@@ -1,8 +1,9 @@
 """Commands that plan and run a study."""
 
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,6 +19,9 @@ from studyspec.cli.options import (
 from studyspec.cli.terminal import print_outputs
 
 Rehearse = Annotated[bool, typer.Option("--rehearse", help="Take every branch on small synthetic data.")]
+Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Run up to N steps at once.")]
+ExecutorName = Annotated[Literal["local", "slurm"], typer.Option("--executor", help="Where steps run.")]
+SiteFile = Annotated[Path | None, typer.Option("--site", metavar="FILE", help="What Slurm jobs ask for.")]
 
 
 def plan(
@@ -57,14 +61,21 @@ def execute(
     no_consult: Annotated[bool, typer.Option("--no-consult", help="Train, and spend no look.")] = False,
     rehearse: Rehearse = False,
     workspace: WorkspaceDir = None,
+    jobs: Jobs = None,
+    executor: ExecutorName = "local",
+    site: SiteFile = None,
 ) -> None:
     """Check the data, run the plan, and write the report."""
     from studyspec.cli.bars import with_bars
     from studyspec.language.load import load
     from studyspec.runtime.execution import coordinator
+    from studyspec.runtime.execution.executors.choice import Placement
 
     study = load(spec)
-    with with_bars(options_for(workspace, data, device, rehearse)) as options:
+    options = replace(
+        options_for(workspace, data, device, rehearse), placement=Placement(executor, jobs, site)
+    )
+    with with_bars(options) as options:
         outputs = coordinator.execute(study, options, coordinator.Extent(until, not no_consult))
     print_outputs(outputs)
 
