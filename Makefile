@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint types tree
+.PHONY: test-slurm demo test lint types tree
 
 demo: .venv/.demo
 	$(BIN)/studyspec demo
@@ -10,6 +10,10 @@ demo: .venv/.demo
 # Two workers with one thread each: the tests are many and small.
 test: lint types
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -q
+
+# Against a real one-node cluster. Without it, these tests are not collected.
+test-slurm: .venv/.dev
+	OMP_NUM_THREADS=1 tests/slurm/cluster.sh $(BIN)/pytest -q tests/slurm
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
