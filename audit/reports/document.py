@@ -1,0 +1,203 @@
+"""A report as plain data: what the templates are given, and what an export walks.
+
+In prose, a name between backticks is set in italics.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import ClassVar
+
+from studyspec.audit.reports.cells import Cell, Datum, cell
+
+_NARROW_CHARACTERS, _NARROW_COLUMNS, _SHORT_ROWS = 50, 4, 16
+
+
+@dataclass
+class Paragraph:
+    kind: ClassVar[str] = "paragraph"
+    text: str
+
+
+@dataclass
+class Heading:
+    kind: ClassVar[str] = "heading"
+    text: str
+
+
+@dataclass
+class Command:
+    kind: ClassVar[str] = "command"
+    text: str
+
+
+@dataclass
+class Bullets:
+    kind: ClassVar[str] = "bullets"
+    items: Sequence[str]
+
+
+@dataclass
+class Facts:
+    kind: ClassVar[str] = "facts"
+    items: dict[str, str]
+
+
+@dataclass
+class Verdict:
+    kind: ClassVar[str] = "verdict"
+    label: str
+    question: str | None
+    headline: str
+    detail: str
+
+
+@dataclass
+class Amendment:
+    kind: ClassVar[str] = "amendment"
+    label: str
+    reason: str
+    facts: dict[str, str]
+
+
+@dataclass
+class Captioned:
+    """`basis` is the evidence tier, and says where synthetic data lies behind the numbers."""
+
+    title: str
+    caption: str
+    basis: str
+    number: int = field(default=0, init=False)
+
+
+class Table(Captioned):
+    kind: ClassVar[str] = "table"
+
+    def __init__(
+        self,
+        title: str,
+        caption: str,
+        basis: str,
+        headings: Sequence[str],
+        rows: Iterable[Sequence[Cell | Datum]],
+        *,
+        grouped: bool = False,
+    ) -> None:
+        """With `grouped`, the first column is printed as a heading over each run of equal values."""
+        super().__init__(title, caption, basis)
+        self.headings, self.grouped = headings, grouped
+        self.rows = [[cell(value) for value in row] for row in rows]
+
+    @property
+    def columns(self) -> list[Cell]:
+        """The printed headings, each aligned like the cells under it."""
+        numeric = [any("number" in one.style for one in column) for column in zip(*self.rows, strict=True)]
+        heads = [cell(heading) for heading in self.headings]
+        return [
+            Cell(head.text, f"{head.style} {'right' if right else 'left'}", head.data)
+            for head, right in zip(heads, numeric, strict=True)
+        ][self.grouped :]
+
+    @property
+    def shape(self) -> str:
+        """CSS classes: a short table stays on one page, and a wide one is restacked on a phone."""
+        width = sum(
+            max(len(one.text) for one in column) + 2
+            for column in list(zip(*self.rows, strict=True))[self.grouped :]
+        )
+        narrow = width <= _NARROW_CHARACTERS and len(self.columns) <= _NARROW_COLUMNS
+        return ("narrow" if narrow else "wide") + " short" * (len(self.rows) <= _SHORT_ROWS)
+
+    @property
+    def groups(self) -> list[tuple[str, list[list[Cell]]]]:
+        groups: dict[str, list[list[Cell]]] = {}
+        for row in self.rows:
+            groups.setdefault(row[0].text if self.grouped else "", []).append(row[self.grouped :])
+        return list(groups.items())
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a run is drawn wherever it appears."""
+
+    colour: str
+    dashes: tuple[float, ...] = ()
+
+
+@dataclass
+class Figure(Captioned):
+    kind: ClassVar[str] = "figure"
+    panels: Sequence[Panel]
+    legend: dict[str, Style] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Branch:
+    outcomes: str
+    target: str
+    taken: bool
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    contest: str
+    status: str
+    reached: bool
+    branches: Sequence[Branch]
+
+
+@dataclass
+class Tree(Captioned):
+    kind: ClassVar[str] = "tree"
+    nodes: Sequence[Node]
+
+
+Block = Paragraph | Heading | Command | Bullets | Facts | Verdict | Amendment | Table | Figure | Tree
+
+
+@dataclass
+class Section:
+    title: str
+    tier: str
+    blocks: list[Block]
+    number: int = field(default=0, init=False)
+
+
+@dataclass
+class Part:
+    """One study: its first page, then its sections."""
+
+    label: str
+    title: str
+    dateline: str
+    summary: list[Block]
+    sections: list[Section]
+
+
+@dataclass
+class Report:
+    title: str
+    ledger_head: str
+    rehearsal: bool
+    parts: list[Part]
+
+    def __post_init__(self) -> None:
+        for number, section in enumerate((s for part in self.parts for s in part.sections), 1):
+            section.number = number
+        tables, figures = count(1), count(1)
+        for block in self.blocks():
+            if isinstance(block, Captioned):
+                block.number = next(tables if isinstance(block, Table) else figures)
+
+    def blocks(self) -> Iterator[Block]:
+        for part in self.parts:
+            yield from part.summary
+            for section in part.sections:
+                yield from section.blocks

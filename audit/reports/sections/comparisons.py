@@ -1,0 +1,149 @@
+"""Consultations and final tests: their rulings, their differences and both intervals."""
+
+from collections.abc import Iterator, Sequence
+
+from studyspec.audit.governance.results import Row
+from studyspec.audit.reports import cells
+from studyspec.audit.reports import vocabulary as words
+from studyspec.audit.reports.document import Block, Bullets, Facts, Heading, Paragraph, Table
+from studyspec.audit.reports.sections import phrases
+from studyspec.audit.reports.sections.forests import forests
+from studyspec.audit.reports.subject import Arena, Subject, scored_basis
+from studyspec.audit.results.evidence import Result
+
+_EFFECTS = {"candidate": "", "input": "Input effect: ", "lineage": "Lineage effect: "}
+_INTERVALS = "Difference", "Calibrated interval", "Percentile interval", "Verdict"
+
+
+def consultations(subject: Subject, arena: Arena) -> Iterator[Block]:
+    for result in arena.results:
+        if not result.declaration.exploratory:
+            yield Heading(f"Consultation `{result.name}`" + ", superseded" * (not result.current))
+            yield from _consultation(subject, result)
+    if exploratory := [result for result in arena.results if result.declaration.exploratory]:
+        yield Heading("Exploratory looks: which choices did the data resolve?")
+        yield from _resolvability(subject, arena, exploratory)
+
+
+def final_test(subject: Subject, result: Result) -> Iterator[Block]:
+    declared = result.declaration
+    yield Facts(
+        {
+            "Protocol": f"Frozen in ledger entry {result.declared.seq}, before the read; reported in full in "
+            f"entry {result.closing.seq}. No number here selects, tunes or gates anything.",
+            "Expectation": f"“{declared.expectation}”",
+        }
+    )
+    if hashes := [(result.names[run], cells.sha256(sha)) for run, sha in declared.checkpoints.items()]:
+        yield Table(
+            "The frozen model", "Its weights were checked before the read.", "", ("Run", "SHA-256"), hashes
+        )
+    yield _differences(subject, result, result.judgement.rows, "Differences from the baselines", "")
+    yield from _agreement([result])
+
+
+def _consultation(subject: Subject, result: Result) -> Iterator[Block]:
+    judgement, record = result.judgement, subject.record.consultations.get(result.name)
+    question = [f"“{record.question}”"] if record and record.question else []
+    rules = [
+        phrases.rule(subject, pair.thresholds) for pair in result.declaration.comparisons if pair.thresholds
+    ]
+    entries = f"Declared in ledger entry {result.declared.seq} and concluded in entry {result.closing.seq}."
+    yield Paragraph(" ".join([*question, entries, *dict.fromkeys(rules), *_skipped(result)]))
+    yield Bullets([f"{phrases.says(r)} {phrases.reason(r, judgement)}" for r in judgement.rulings])
+    yield from forests(subject, result)
+    main = [row for row in judgement.rows if row.effect == "candidate"]
+    yield _differences(subject, result, main, f"Differences in {result.name}", "")
+    if twins := [row for row in judgement.rows if row.effect != "candidate"]:
+        meaning = (
+            "A twin is the candidate with an input zeroed. Candidate less twin is what that input adds; "
+            "twin less reference is what the lineage adds. "
+        )
+        yield _differences(subject, result, twins, f"Input and lineage effects in {result.name}", meaning)
+    yield from _agreement([result])
+
+
+def _skipped(result: Result) -> Iterator[str]:
+    reached = {row.comparison for row in result.judgement.rows}
+    if names := [pair.name for pair in result.declaration.comparisons if pair.name not in reached]:
+        yield f"Not run, since the condition was not met: {words.named(names)}."
+
+
+def _resolvability(subject: Subject, arena: Arena, results: list[Result]) -> Iterator[Block]:
+    rows = [row for result in results for row in result.judgement.rows if row.effect == "candidate"]
+    primaries = [row for row in rows if row.role == "primary"]
+    resolved = sum(row.verdict in ("better", "worse") for row in primaries)
+    yield Paragraph(
+        "These looks are recorded, lie outside the budget, and can neither adopt nor branch. "
+        f"On the primary metric, the data resolved {resolved} of {words.counted(len(primaries), 'choice')}."
+    )
+    headings = "Look", "Choice", "Primary metric", "Difference", "Interval", "Resolved", "The rule would say"
+    choices = [
+        _choice(subject, result, n) for result in results for n in range(len(result.judgement.rulings))
+    ]
+    caption = "A choice is resolved when the interval of its primary metric excludes zero."
+    yield Table("Resolvability", caption, scored_basis(arena.scorings), headings, choices, grouped=True)
+    for result in results:
+        yield from forests(subject, result)
+        yield _differences(subject, result, result.judgement.rows, f"Differences in {result.name}", "")
+    yield from _agreement(results)
+
+
+def _choice(subject: Subject, result: Result, position: int) -> list[cells.Cell | str]:
+    ruling = result.judgement.rulings[position]
+    row, record = result.judgement.primary(ruling), subject.record.consultations.get(result.name)
+    return [
+        f"{result.name}: {record.question}" if record and record.question else result.name,
+        f"{row.candidate} − {row.reference}",
+        subject.label(row.metric),
+        cells.delta(row.delta),
+        cells.interval(row.low, row.high),
+        f"yes, {row.verdict}" if row.verdict in ("better", "worse") else "no",
+        words.outcome(ruling.outcome_by_rule),
+    ]
+
+
+def _differences(subject: Subject, result: Result, rows: Sequence[Row], title: str, meaning: str) -> Table:
+    bootstrap, ruled = result.declaration.bootstrap, bool(result.judgement.rulings)
+    lines = [
+        [
+            f"{_EFFECTS[row.effect]}{row.candidate} − {row.reference}",
+            subject.label(row.metric) + f", {row.role}" * ruled,
+            row.candidate_value,
+            row.reference_value,
+            cells.delta(row.delta),
+            cells.interval(row.calibrated_low, row.calibrated_high),
+            cells.interval(row.percentile_low, row.percentile_high),
+            (row.verdict or "undefined") + "†" * bool(phrases.disagreement([row])),
+        ]
+        for row in rows
+    ]
+    caption = (
+        f"{meaning}Intervals are {phrases.level(bootstrap)}, and the {bootstrap.interval} one gives the verdict."
+        + " † The other one disagrees." * bool(phrases.disagreement(list(rows)))
+        + " Values are means over seeds." * any("#" in run for run in result.scorings)
+    )
+    basis = scored_basis(result.scorings, [run for row in rows for run in (row.candidate, row.reference)])
+    headings = "Comparison", "Metric", "First", "Second", *_INTERVALS
+    return Table(title, caption, basis, headings, lines, grouped=True)  # type: ignore[arg-type]
+
+
+def _agreement(results: Sequence[Result]) -> Iterator[Block]:
+    rows = [row for result in results for row in phrases.disagreement(result.judgement.rows)]
+    if not rows:
+        yield Paragraph("The calibrated and percentile intervals give the same verdicts.")
+        return
+    yield Paragraph(
+        f"The two intervals disagree on {words.counted(len(rows), 'difference')}, marked †"
+        f"{_on_primaries(rows)}. With few, overlapping windows the percentile interval is too narrow."
+    )
+
+
+def _on_primaries(rows: Sequence[Row]) -> str:
+    found = [
+        f"`{row.candidate}` − `{row.reference}` is {row.percentile_verdict} by the percentile interval and "
+        f"{row.calibrated_verdict} by the calibrated one"
+        for row in rows
+        if row.role == "primary"
+    ]
+    return f". On the primary metric, {'; '.join(found)}" if found else ""

@@ -1,0 +1,100 @@
+"""The report's words for metrics, tiers and lists."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from studyspec.months import Months
+
+T = TypeVar("T")
+
+TIERS = {
+    "E1-TRAIN": "scored on train months. It shows how training went, and is no evidence of skill",
+    "E2-SIM": "scored on simulations. It is no evidence about the observed ocean",
+    "E3-VAL": "scored on observed validation months. Each look wears them out, so it is not a final test",
+    "E4a-TEST": "the one read of sealed, observed months, under a protocol frozen beforehand",
+    "E4b-TEST": "an amended second read of test months that were already spent",
+}
+
+_METRICS = {
+    "rmse": "field RMSE",
+    "acc": "field ACC",
+    "window_acc": "window ACC",
+    "coefficient_rmse": "coefficient RMSE",
+    "amplitude": "field amplitude",
+    "equator_amplitude": "equatorial amplitude",
+    "cancellation_cosine": "cancellation cosine",
+    "opposing_energy": "opposing energy",
+    "windows_beating_persistence": "windows beating persistence",
+    "leads_beating_zero": "leads beating zero",
+    "train_loss": "training loss",
+    "loss": "loss",
+    "hidden_mse": "hidden MSE",
+    "index_mse": "index MSE",
+    "tendency_mse": "tendency MSE",
+}
+_OF_A_REGION = {
+    "corr_flat": "flat correlation",
+    "corr": "correlation",
+    "rmse": "RMSE",
+    "amplitude": "amplitude",
+}
+_REGIONS = {"nino34": "Niño-3.4", "equator": "equatorial"}
+_MOST_NAMED = 6
+
+
+def region(name: str) -> str:
+    return _REGIONS.get(name, name)
+
+
+def metric(name: str) -> str:
+    if name not in _METRICS:
+        for suffix, words in _OF_A_REGION.items():
+            if name.endswith(f"_{suffix}"):
+                return f"{region(name.removesuffix(f'_{suffix}'))} {words}"
+    return _METRICS.get(name, name)
+
+
+def in_units(name: str) -> bool:
+    """Whether a metric has the units of the target."""
+    return name.endswith("rmse") and name != "coefficient_rmse"
+
+
+def spelled_out(sentence: str, metrics: Iterable[str]) -> str:
+    """A sentence of the ledger's, with its metrics in the report's words."""
+    names = "|".join(map(re.escape, sorted(set(metrics))))
+    return capital(re.sub(rf"\b({names})\b", lambda match: metric(match[0]), sentence))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def outcome(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def span(months: Months | str) -> str:
+    return str(months).replace("..", " to ")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *most, last = items
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def named(names: Iterable[str]) -> str:
+    """A few names in italics, and a count of the rest."""
+    quoted = [f"`{name}`" for name in dict.fromkeys(names)]
+    hidden = len(quoted) - _MOST_NAMED
+    return listed(quoted if hidden < 2 else [*quoted[:_MOST_NAMED], f"{hidden} others"])
+
+
+def batches(items: Sequence[T], most: int) -> Iterator[Sequence[T]]:
+    """As few batches as will do, of even size."""
+    count = -(-len(items) // most)
+    return (items[len(items) * n // count : len(items) * (n + 1) // count] for n in range(count))
