@@ -1,0 +1,126 @@
+import json
+import shutil
+from importlib import resources
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from studyspec.audit.artifacts import Artifact
+from studyspec.audit.statistics.records import WindowStats
+from studyspec.audit.verification.lineage import settings_of
+from studyspec.hashing import file_digest
+from studyspec.language.load import load
+from studyspec.plan.compile import compile_plan
+from studyspec.plan.settings import Settings, TrainSettings
+from support.ocean import write_ocean
+from support.tampering import artifact, faults, flip, names, reseal
+
+
+def test_one_run_names_a_flipped_byte_in_each_kind_of_file(folder, workspace):
+    damaged = [
+        next(artifact(workspace, label).glob(pattern))
+        for label, pattern in [
+            ("fit sst", "*/climatology/c/0/0"),
+            ("store sst train", "*/coefficients/c/0/0"),
+            ("store sst validation", "*/anomalies/zarr.json"),
+            ("train net", "step*.safetensors"),
+            ("train net", "optimizer.safetensors"),
+            ("train net", "curve.parquet"),
+            ("fit lim", "lim.safetensors"),
+            ("score net on sst validation", "window_stats.parquet"),
+            ("score net on sst test", "forecast.safetensors"),
+            ("estimate the power", "manifest.json"),
+        ]
+    ]
+    damaged += [
+        workspace / "reports" / "tiny.html",
+        workspace / "reports" / "tiny.pdf",
+        workspace / "results.duckdb",
+    ]
+    for path in damaged:
+        flip(path)
+    found = faults(folder)
+    assert [path for path in damaged if not names(found, path.relative_to(workspace), "was altered")] == []
+
+
+def test_missing_unlisted_and_misplaced_files_are_named(folder, workspace):
+    trained, scored = artifact(workspace, "train net"), artifact(workspace, "score zero on sst test")
+    (trained / "optimizer.safetensors").unlink()
+    (trained / "better.safetensors").touch()
+    shutil.copytree(artifact(workspace, "fit lim"), workspace / "artifacts" / ("f" * 64))
+    shutil.rmtree(scored)
+    flip(workspace / "studies" / "tiny.json")
+    found = faults(folder)
+    assert names(found, "optimizer.safetensors is missing", "train net")
+    assert names(found, "better.safetensors is not in the manifest")
+    assert names(found, "f" * 64, "its key does not follow")
+    assert names(found, "(tested)", scored.name, "is missing")
+    assert names(found, "studies/tiny.json was altered")
+
+
+def improve(evaluation):
+    """Halve the errors, and make the manifest agree."""
+    path, manifest = evaluation / "window_stats.parquet", evaluation / "manifest.json"
+    stats = WindowStats.read(path)
+    WindowStats(stats.members, stats.issued, stats.columns | {"mse": stats.columns["mse"] / 2}).write(path)
+    reseal(manifest, files=json.loads(manifest.read_bytes())["files"] | {path.name: file_digest(path)})
+
+
+def test_a_manifest_with_a_valid_hash_is_held_to_its_pin_settings_and_inputs(folder, workspace):
+    scored, trained = artifact(workspace, "score net on sst validation"), artifact(workspace, "train net")
+    estimate, pilot = artifact(workspace, "estimate"), artifact(workspace, "score lim on sst train")
+    improve(scored)
+    improve(pilot)
+    reseal(trained / "manifest.json", settings=Artifact.load(trained).settings | {"seed": 7})
+    reseal(artifact(workspace, "score zero on sst test") / "manifest.json", test_data_read=False)
+    reseal(artifact(workspace, "score zero on sst train_tail") / "manifest.json", files={"../../lock": "0"})
+    found = faults(folder)
+    assert names(found, "(concluded)", scored.name, "not the one that it pins")
+    assert names(found, "(concluded)", "candidate_value")
+    assert names(found, trained.name, "its identity does not follow")
+    assert names(found, estimate.name, "built from other files", pilot.name)
+    assert names(found, estimate.name, "detectable_effect is")
+    assert names(found, "`test_data_read` does not follow")
+    assert names(found, "outside its folder")
+
+
+def test_an_upgrade_fails_no_old_workspace(folder, workspace):
+    class Later(TrainSettings):
+        warm_up: int = 0
+
+    with (
+        mock.patch.object(Settings, "version", 99),
+        mock.patch.dict("studyspec.audit.verification.lineage._SETTINGS", train=Later),
+    ):
+        assert "evaluations were not repeated" in folder.run("verify", "--deep").out
+
+
+@pytest.mark.parametrize("rehearse", [False, True])
+@pytest.mark.parametrize("spec", ["phase_b", "phase_c"])
+def test_settings_come_back_from_a_manifest_with_the_same_identity(spec, rehearse):
+    study = load(Path(str(resources.files("studyspec.specs") / f"{spec}.yaml")))
+    for step in compile_plan(study, rehearse=rehearse).steps():
+        manifest = {"kind": step.kind, "settings": json.loads(step.settings.model_dump_json())}
+        again = settings_of(Artifact(Path(), manifest))
+        assert again.model_dump_json(exclude_defaults=True) == step.settings.model_dump_json(
+            exclude_defaults=True
+        )
+
+
+def test_deep_finds_records_that_the_checkpoint_does_not_give(folder, workspace):
+    scored = artifact(workspace, "score net on sst train_tail")
+    improve(scored)
+    (workspace / "results.duckdb").unlink()
+    folder.run("verify")
+    (found,) = faults(folder, "--deep")
+    assert names([found], scored.name, "another mse")
+
+
+def test_deep_hashes_the_source_again_past_the_cache(folder, workspace):
+    with mock.patch("studyspec.runtime.stores.door.signature", return_value="unchanged"):
+        folder.run("execute")
+        write_ocean(folder.path / "sst.nc", scrambled="2007..2007")
+        folder.run("execute")  # the cache hides the change
+        (found,) = faults(folder, "--deep", "--spec", "study.yaml")
+    assert "`sst` now holds other values in 2006-01..2009-12" in found
