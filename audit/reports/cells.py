@@ -1,5 +1,6 @@
 """Numbers as they are printed, each beside the exact value that an export keeps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite
 
@@ -18,14 +19,17 @@ class Cell:
     """One value, or an interval's two ends."""
 
 
+Entries = Sequence[Cell | Datum]
+
+
 def number(value: float | None, sign: str = "") -> str:
-    """Four decimals, or three figures where those would hide or swamp the value."""
+    """Four decimals, or two figures where those would hide or swamp the value."""
     if value is None or not isfinite(value):
         return UNDEFINED
     if value == 0:
         return "0.0000"
-    form = ".4f" if 1e-4 <= abs(value) < 1e4 else ".2e"
-    return format(value, sign + form).replace("-", "−")
+    form = ".4f" if 1e-4 <= abs(value) < 1e4 else ".1e"
+    return format(value, sign + form).replace("e-0", "e-").replace("-", "−")
 
 
 def signed(value: float | None) -> str:

@@ -5,7 +5,7 @@ from itertools import chain
 
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.canvas import house_style
-from studyspec.audit.reports.document import Block, Heading, Paragraph, Part, Report, Section
+from studyspec.audit.reports.document import Block, Heading, Part, Report, Section
 from studyspec.audit.reports.sections import (
     comparisons,
     curves,
@@ -84,8 +84,5 @@ def _forecasts(subject: Subject, arena: Arena) -> Iterator[Block]:
     yield from series.by_lead(subject, arena)
     drawn = [*fields.errors(subject, arena), *series.indices(subject, arena), *fields.cases(subject, arena)]
     if drawn:
-        yield Heading("Where and when")
-        yield Paragraph(
-            "What follows describes the forecasts. It lies outside every rule and decides nothing."
-        )
+        yield Heading("Where and when: descriptions outside every rule")
         yield from drawn

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import ClassVar
 
-from studyspec.audit.reports.cells import Cell, Datum, cell
+from studyspec.audit.reports.cells import Cell, Entries, cell
 
 _NARROW_CHARACTERS, _NARROW_COLUMNS, _SHORT_ROWS = 50, 4, 16
 
@@ -79,7 +79,7 @@ class Table(Captioned):
         caption: str,
         basis: str,
         headings: Sequence[str],
-        rows: Iterable[Sequence[Cell | Datum]],
+        rows: Iterable[Entries],
         *,
         grouped: bool = False,
     ) -> None:
@@ -105,8 +105,10 @@ class Table(Captioned):
             max(len(one.text) for one in column) + 2
             for column in list(zip(*self.rows, strict=True))[self.grouped :]
         )
+        longest = max(len(rows) for _, rows in self.groups)
+        keeping = " short" * (len(self.rows) <= _SHORT_ROWS) + " short-groups" * (longest <= _SHORT_ROWS)
         narrow = width <= _NARROW_CHARACTERS and len(self.columns) <= _NARROW_COLUMNS
-        return ("narrow" if narrow else "wide") + " short" * (len(self.rows) <= _SHORT_ROWS)
+        return ("narrow" if narrow else "wide") + keeping
 
     @property
     def groups(self) -> list[tuple[str, list[list[Cell]]]]:

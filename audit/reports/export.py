@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from studyspec.audit.files import write_text
@@ -56,7 +56,9 @@ def _csv(table: Table, label: str) -> str:
         [datum for cell, width in zip(row, widths, strict=True) for datum in (*cell.data, None)[:width]]
         for row in table.rows
     ]
-    lines = [[*headings, "Evidence"], *([*row, label] for row in rows)] if label else [headings, *rows]
+    lines: Sequence[Sequence[Datum]] = (
+        [[*headings, "Evidence"], *([*row, label] for row in rows)] if label else [headings, *rows]
+    )
     text = io.StringIO()
     csv.writer(text).writerows([map(_inert, line) for line in lines])
     return "\N{BYTE ORDER MARK}" + text.getvalue()  # without it, Excel misreads UTF-8

@@ -13,6 +13,12 @@ from studyspec.audit.reports.fonts import faces
 from studyspec.errors import InputError
 
 _FONTS = "/* fonts */"
+_TYPOGRAPHY = {
+    r"`([^`\s]+)`": r"<i>\1</i>",
+    r"\b[0-9a-f]{64}\b": r'<span class="hash">\g<0></span>',
+    r"\b(E\d[ab]?-[A-Z]+|Niño-3\.4|\d{4}-\d\d)\b": r'<span class="unbroken">\1</span>',
+    r"(?<=\w)&#39;(?=s\b)": "’",
+}
 
 
 def to_html(report: Report, templates: Path | None = None) -> str:
@@ -50,7 +56,10 @@ def _render(report: Report, loader: BaseLoader) -> str:
 
 
 def _prose(text: str) -> Markup:
-    return Markup(re.sub(r"`([^`\s]+)`", r"<i>\1</i>", str(escape(text))))
+    marked = str(escape(text))
+    for pattern, markup in _TYPOGRAPHY.items():
+        marked = re.sub(pattern, markup, marked)
+    return Markup(marked)
 
 
 def _place(error: Exception, folder: Path) -> str:

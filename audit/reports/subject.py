@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, product
 
-from studyspec.audit.artifacts import Artifact
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.document import Style
-from studyspec.audit.results.evidence import Evidence, Result, Scoring
+from studyspec.audit.results.evidence import Evidence, Result, Scoring, tier_of
+from studyspec.audit.results.record import StoreRecord
 from studyspec.audit.statistics.metrics import scores
 from studyspec.language.schema.domain import Domain
 
@@ -40,7 +40,10 @@ class Arena:
 
     @cached_property
     def scorings(self) -> dict[str, Scoring]:
-        return baselines_last({run: s for result in self.results for run, s in result.scorings.items()})
+        found = {run: scoring for result in self.results for run, scoring in result.scorings.items()}
+        candidates = {row.candidate for result in self.results for row in result.judgement.rows}
+        ordered = sorted(found, key=lambda run: run.partition("#")[0] not in candidates)
+        return baselines_last({run: found[run] for run in ordered})
 
     @property
     def pair(self) -> tuple[Scoring, Scoring]:
@@ -66,6 +69,29 @@ class Subject:
         if scoring.artifact.key not in self._scores:
             self._scores[scoring.artifact.key] = scores(scoring.stats, scoring.domain)
         return self._scores[scoring.artifact.key]
+
+    def basis(self, tier: str, runs: Iterable[str], *, synthetic: bool) -> str:
+        """A tier, and whether the scored data, or any run's training, was synthetic."""
+        if synthetic:
+            return f"{tier}, synthetic data"
+        trained = [run for run in runs if self._learnt_from_synthetic(run.partition("#")[0])]
+        return f"{tier}; {words.named(trained)} learnt partly from synthetic data" if trained else tier
+
+    def scored_basis(self, scorings: Mapping[str, Scoring], shown: Iterable[str] | None = None) -> str:
+        tiers = words.listed(dict.fromkeys(scoring.tier for scoring in scorings.values()))
+        synthetic = all(scoring.artifact.manifest["synthetic"] for scoring in scorings.values())
+        return self.basis(tiers, shown or scorings, synthetic=synthetic)
+
+    def _learnt_from_synthetic(self, name: str) -> bool:
+        """A superseded run is judged by the lineage that its name has now."""
+        run = self.record.runs.get(name.partition("@")[0])
+        while run and not any(self.record.stores[store].synthetic for store in run.inputs):
+            run = self.record.runs.get(run.parent or "")
+        return run is not None
+
+    def store(self, name: str) -> str:
+        """A store's name, marked if it is synthetic. A rehearsal's pages are marked as a whole."""
+        return name + " (synthetic)" * (self.record.stores[name].synthetic and not self.record.rehearsal)
 
     def arenas(self, split: str) -> list[Arena]:
         found: dict[tuple[str, ...], list[Result]] = {}
@@ -119,16 +145,9 @@ def baselines_last(scorings: Mapping[str, Scoring]) -> dict[str, Scoring]:
     return dict(sorted(scorings.items(), key=lambda item: order.get(item[0].partition("@")[0], 0)))
 
 
-def basis(tier: str, artifacts: Mapping[str, Artifact], *, synthetic: bool) -> str:
-    """A tier, and whether the scored data or any run's training was synthetic."""
-    if synthetic:
-        return f"{tier}, synthetic data"
-    trained = [run for run, artifact in artifacts.items() if artifact.manifest["synthetic"]]
-    return f"{tier}; {words.named(trained)} trained with synthetic data" if trained else tier
-
-
-def scored_basis(scorings: Mapping[str, Scoring], shown: Iterable[str] | None = None) -> str:
-    """Baselines are always among the scorings, and they are synthetic only where the truth is."""
-    tiers = words.listed(dict.fromkeys(scoring.tier for scoring in scorings.values()))
-    synthetic = all(scoring.artifact.manifest["synthetic"] for scoring in scorings.values())
-    return basis(tiers, {run: scorings[run].artifact for run in shown or scorings}, synthetic=synthetic)
+def stores_basis(stores: list[StoreRecord]) -> str:
+    """The tiers of numbers that come from the train months of these stores."""
+    tiers = " and ".join(sorted({tier_of("train", store.simulated) for store in stores}))
+    if all(store.synthetic for store in stores):
+        return f"{tiers}, synthetic data"
+    return tiers + "; partly synthetic data" * any(store.synthetic for store in stores)

@@ -8,6 +8,7 @@ from pathlib import Path
 from studyspec.audit.files import write_text
 from studyspec.audit.governance.ledger import Ledger
 from studyspec.audit.provenance import code_hash
+from studyspec.audit.reports.paper import write_pdf
 from studyspec.audit.results.evidence import Evidence
 from studyspec.audit.results.record import StudyRecord
 from studyspec.audit.results.verdict import verdict
@@ -36,11 +37,14 @@ def publish(
     html, pdf = (workspace.reports / f"{study}.{suffix}" for suffix in ("html", "pdf"))
     stamp = {"record": evidence.record.sha256, "ledger_head": ledger.head, "code": code_hash()}
     receipt = workspace.reports / f"{study}.json"
-    if again or not (pdf.is_file() and _is_current(receipt, stamp, [html, pdf])):
+    if again or not _is_current(receipt, stamp, [html, pdf]):
         from studyspec.audit.reports.render import write_report
 
         note("Writing the report.")
         write_report(evidence, html, pdf, note)
+        _leave_receipt(receipt, stamp, [html, pdf])
+    elif not pdf.is_file():  # Pango was missing, and may be there now
+        write_pdf(html, pdf, note)
         _leave_receipt(receipt, stamp, [html, pdf])
     return Outputs(verdict(evidence), html, pdf if pdf.is_file() else None, workspace.database)
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -30,7 +31,7 @@ _SETTINGS = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.limits": (-3, 6),
     "lines.linewidth": 1.1,
     "lines.scale_dashes": False,
     "lines.markeredgewidth": 0.7,
@@ -43,7 +44,10 @@ _SETTINGS = {
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", _SETTINGS]):
+    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from"
+        )  # text stays text, so the viewer falls back
         yield
 
 
@@ -61,7 +65,7 @@ class Canvas:
         box = left / WIDTH, bottom / self.height, (WIDTH - left - 9) / WIDTH, height / self.height
         axes = self.figure.add_axes(box)
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         return axes
 
     def panel(self) -> Panel:

@@ -29,6 +29,7 @@ def forest_panel(title: str, x_label: str, estimates: Sequence[Estimate], decidi
         _draw(axes, position, estimate, deciding)
     axes.set(ylim=(len(estimates) - 0.5, -0.7), yticks=[], xlabel=x_label)
     axes.margins(x=0.08)
+    axes.locator_params("x", nbins=4)
     axes.spines["left"].set_visible(False)
     return canvas.panel()
 

@@ -10,7 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from studyspec.audit.reports.charts.canvas import RULE, Canvas, dashes
 from studyspec.audit.reports.document import Panel, Style
 
-_HEIGHT = 118
+_HEIGHT = 112
+_LEAST_SPAN = 0.02  # of the values' size, so that rounding noise does not look like a trend
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def _panel(
     for line in reversed(lines):
         _draw(axes, line)
     axes.update_datalim(extent)
+    axes.update_datalim([(axes.dataLim.x0, axes.dataLim.y1 * (1 - _LEAST_SPAN))])
     axes.set_xlabel(x_label)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 3, 5, 10], min_n_ticks=1))
     if axes.dataLim.y0 < 0 < axes.dataLim.y1:

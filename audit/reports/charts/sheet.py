@@ -22,11 +22,12 @@ def sheet(figure: Figure, label: str) -> str:
     parts += [
         f'<g transform="translate(4 {top + _LINE * n:g})">{line}</g>' for n, line in enumerate(lines, 1)
     ]
+    title, caption = (escape(text.replace("`", "")) for text in (figure.title, figure.caption))
     width, height = WIDTH * columns, top + _LINE * (len(lines) + 0.5)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}pt" height="{height:g}pt" '
         f'viewBox="0 0 {width} {height:g}" font-family="STIXGeneral, Times New Roman, serif" font-size="8">'
-        f"<title>{escape(figure.title)}</title><desc>{escape(figure.caption)}</desc>{''.join(parts)}</svg>\n"
+        f"<title>{title}</title><desc>{caption}</desc>{''.join(parts)}</svg>\n"
     )
 
 

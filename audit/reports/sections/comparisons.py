@@ -8,7 +8,7 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.document import Block, Bullets, Facts, Heading, Paragraph, Table
 from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.forests import forests
-from studyspec.audit.reports.subject import Arena, Subject, scored_basis
+from studyspec.audit.reports.subject import Arena, Subject
 from studyspec.audit.results.evidence import Result
 
 _EFFECTS = {"candidate": "", "input": "Input effect: ", "lineage": "Lineage effect: "}
@@ -27,17 +27,13 @@ def consultations(subject: Subject, arena: Arena) -> Iterator[Block]:
 
 def final_test(subject: Subject, result: Result) -> Iterator[Block]:
     declared = result.declaration
-    yield Facts(
-        {
-            "Protocol": f"Frozen in ledger entry {result.declared.seq}, before the read; reported in full in "
-            f"entry {result.closing.seq}. No number here selects, tunes or gates anything.",
-            "Expectation": f"“{declared.expectation}”",
-        }
+    protocol = (
+        f"Frozen in ledger entry {result.declared.seq}, before the read, and reported in full in entry "
+        f"{result.closing.seq}. No number here selects, tunes or gates anything."
     )
-    if hashes := [(result.names[run], cells.sha256(sha)) for run, sha in declared.checkpoints.items()]:
-        yield Table(
-            "The frozen model", "Its weights were checked before the read.", "", ("Run", "SHA-256"), hashes
-        )
+    model = "; ".join(f"`{result.names[run]}`, SHA-256 {sha}" for run, sha in declared.checkpoints.items())
+    facts = {"Protocol": protocol, "Model": model, "Expectation": f"“{declared.expectation}”"}
+    yield Facts({name: text for name, text in facts.items() if text})
     yield _differences(subject, result, result.judgement.rows, "Differences from the baselines", "")
     yield from _agreement([result])
 
@@ -49,17 +45,20 @@ def _consultation(subject: Subject, result: Result) -> Iterator[Block]:
         phrases.rule(subject, pair.thresholds) for pair in result.declaration.comparisons if pair.thresholds
     ]
     entries = f"Declared in ledger entry {result.declared.seq} and concluded in entry {result.closing.seq}."
-    yield Paragraph(" ".join([*question, entries, *dict.fromkeys(rules), *_skipped(result)]))
-    yield Bullets([f"{phrases.says(r)} {phrases.reason(r, judgement)}" for r in judgement.rulings])
+    if len(judgement.rulings) == len(subject.evidence.results) == 1 and result.current:
+        yield Paragraph(" ".join([entries, *_skipped(result)]))  # page one has said the rest
+    else:
+        yield Paragraph(" ".join([*question, entries, *dict.fromkeys(rules), *_skipped(result)]))
+        yield Bullets([f"{phrases.says(r)} {phrases.reason(r, judgement)}" for r in judgement.rulings])
     yield from forests(subject, result)
     main = [row for row in judgement.rows if row.effect == "candidate"]
-    yield _differences(subject, result, main, f"Differences in {result.name}", "")
+    yield _differences(subject, result, main, f"Differences in `{result.name}`", "")
     if twins := [row for row in judgement.rows if row.effect != "candidate"]:
         meaning = (
             "A twin is the candidate with an input zeroed. Candidate less twin is what that input adds; "
             "twin less reference is what the lineage adds. "
         )
-        yield _differences(subject, result, twins, f"Input and lineage effects in {result.name}", meaning)
+        yield _differences(subject, result, twins, f"Input and lineage effects in `{result.name}`", meaning)
     yield from _agreement([result])
 
 
@@ -70,26 +69,24 @@ def _skipped(result: Result) -> Iterator[str]:
 
 
 def _resolvability(subject: Subject, arena: Arena, results: list[Result]) -> Iterator[Block]:
-    rows = [row for result in results for row in result.judgement.rows if row.effect == "candidate"]
-    primaries = [row for row in rows if row.role == "primary"]
-    resolved = sum(row.verdict in ("better", "worse") for row in primaries)
     yield Paragraph(
-        "These looks are recorded, lie outside the budget, and can neither adopt nor branch. "
-        f"On the primary metric, the data resolved {resolved} of {words.counted(len(primaries), 'choice')}."
+        f"These looks lie outside the budget, and can neither adopt nor branch. {phrases.resolved(results)}"
     )
     headings = "Look", "Choice", "Primary metric", "Difference", "Interval", "Resolved", "The rule would say"
     choices = [
         _choice(subject, result, n) for result in results for n in range(len(result.judgement.rulings))
     ]
     caption = "A choice is resolved when the interval of its primary metric excludes zero."
-    yield Table("Resolvability", caption, scored_basis(arena.scorings), headings, choices, grouped=True)
+    yield Table(
+        "Resolvability", caption, subject.scored_basis(arena.scorings), headings, choices, grouped=True
+    )
     for result in results:
         yield from forests(subject, result)
-        yield _differences(subject, result, result.judgement.rows, f"Differences in {result.name}", "")
+        yield _differences(subject, result, result.judgement.rows, f"Differences in `{result.name}`", "")
     yield from _agreement(results)
 
 
-def _choice(subject: Subject, result: Result, position: int) -> list[cells.Cell | str]:
+def _choice(subject: Subject, result: Result, position: int) -> cells.Entries:
     ruling = result.judgement.rulings[position]
     row, record = result.judgement.primary(ruling), subject.record.consultations.get(result.name)
     return [
@@ -98,14 +95,14 @@ def _choice(subject: Subject, result: Result, position: int) -> list[cells.Cell 
         subject.label(row.metric),
         cells.delta(row.delta),
         cells.interval(row.low, row.high),
-        f"yes, {row.verdict}" if row.verdict in ("better", "worse") else "no",
+        f"yes, {row.verdict}" if row.verdict in phrases.RESOLVED else "no",
         words.outcome(ruling.outcome_by_rule),
     ]
 
 
 def _differences(subject: Subject, result: Result, rows: Sequence[Row], title: str, meaning: str) -> Table:
     bootstrap, ruled = result.declaration.bootstrap, bool(result.judgement.rulings)
-    lines = [
+    lines: list[cells.Entries] = [
         [
             f"{_EFFECTS[row.effect]}{row.candidate} − {row.reference}",
             subject.label(row.metric) + f", {row.role}" * ruled,
@@ -119,19 +116,20 @@ def _differences(subject: Subject, result: Result, rows: Sequence[Row], title: s
         for row in rows
     ]
     caption = (
-        f"{meaning}Intervals are {phrases.level(bootstrap)}, and the {bootstrap.interval} one gives the verdict."
-        + " † The other one disagrees." * bool(phrases.disagreement(list(rows)))
+        f"{meaning}Intervals are {phrases.level(bootstrap)}, and the {bootstrap.interval} one decides."
+        + (" † The other disagrees." if phrases.disagreement(rows) else " The two agree throughout.")
         + " Values are means over seeds." * any("#" in run for run in result.scorings)
     )
-    basis = scored_basis(result.scorings, [run for row in rows for run in (row.candidate, row.reference)])
-    headings = "Comparison", "Metric", "First", "Second", *_INTERVALS
-    return Table(title, caption, basis, headings, lines, grouped=True)  # type: ignore[arg-type]
+    basis = subject.scored_basis(
+        result.scorings, [run for row in rows for run in (row.candidate, row.reference)]
+    )
+    headings = "Comparison", "Metric", "Run", "Against", *_INTERVALS
+    return Table(title, caption, basis, headings, lines, grouped=True)
 
 
 def _agreement(results: Sequence[Result]) -> Iterator[Block]:
     rows = [row for result in results for row in phrases.disagreement(result.judgement.rows)]
     if not rows:
-        yield Paragraph("The calibrated and percentile intervals give the same verdicts.")
         return
     yield Paragraph(
         f"The two intervals disagree on {words.counted(len(rows), 'difference')}, marked †"

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from studyspec.audit.reports import vocabulary as words
+from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.document import Block, Figure, Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
-from studyspec.audit.reports.subject import Subject, basis
+from studyspec.audit.reports.subject import Subject
 
 _RUNS_PER_FIGURE = 6
 _SELECTORS = {"best": "selected", "loss": "best loss", "rmse": "best RMSE", "last": "last"}
@@ -23,11 +24,17 @@ def training(subject: Subject, selected_on: str) -> Iterator[Block]:
         rmse = "field_rmse" if selected_on == "masked" else "rmse"
         metrics = list(dict.fromkeys([primary, rmse, "loss"]))
         yield from (_figure(subject, batch, metrics[:2]) for batch in words.batches(runs, _RUNS_PER_FIGURE))
-        yield _selectors(subject, runs, metrics)
+        if not all(map(_uneventful, runs)):
+            yield _selectors(subject, runs, metrics)
+
+
+def _uneventful(one: Trained) -> bool:
+    """Whether every selector took the last step, with the guards passed."""
+    return len(set(map(one.step, _SELECTORS))) == 1 and one.artifact.summary["selection"]["guards_passed"]
 
 
 def _basis(runs: Sequence[Trained]) -> str:
-    return basis(runs[0].tier, {one.name: one.artifact for one in runs}, synthetic=runs[0].synthetic)
+    return runs[0].subject.basis(runs[0].tier, [one.name for one in runs], synthetic=runs[0].synthetic)
 
 
 def _figure(subject: Subject, runs: Sequence[Trained], metrics: list[str]) -> Figure:
@@ -53,7 +60,7 @@ def _line(subject: Subject, one: Trained, metric: str) -> Line:
 
 
 def _selectors(subject: Subject, runs: Sequence[Trained], metrics: list[str]) -> Table:
-    rows = []
+    rows: list[Entries] = []
     for one in runs:
         chosen: dict[int, list[str]] = {}
         for selector, label in _SELECTORS.items():

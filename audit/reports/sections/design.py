@@ -34,12 +34,12 @@ def _method(subject: Subject) -> str:
     domain, bootstrap, splits = subject.record.domain, subject.record.bootstrap, subject.record.splits
     (south, north), (west, east) = (map(_degrees, edges) for edges in (domain.lat, domain.lon))
     return (
-        f"A window is {words.counted(domain.context, 'month')} of context and {domain.horizon} of forecast, on a "
-        f"{domain.grid[0]} × {domain.grid[1]} grid over latitudes {south} to {north} and longitudes {west} to "
-        f"{east} east. The train months are {words.span(splits.train)}. The percentile interval comes from "
-        f"{bootstrap.resamples:,} paired resamples in moving blocks of {bootstrap.block}, with seed "
-        f"{bootstrap.seed}. The calibrated interval is a jackknife that allows for the overlap of windows, the "
-        "spread between seeds and, for the primary metric, the number of candidates."
+        f"A window is {words.counted(domain.context, 'month')} of context and {domain.horizon} of forecast, "
+        f"on a {domain.grid[0]} × {domain.grid[1]} grid over latitudes {south} to {north} and longitudes "
+        f"{west} to {east} east. The train months are {words.span(splits.train)}. The percentile interval "
+        f"comes from {bootstrap.resamples:,} paired resamples in moving blocks of {bootstrap.block}, with "
+        f"seed {bootstrap.seed}. The calibrated interval is a jackknife that allows for the overlap of "
+        "windows, the spread between seeds and, for the primary metric, the number of candidates."
     )
 
 

@@ -8,8 +8,7 @@ from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.lines import Line, bar_panel, line_panels
 from studyspec.audit.reports.document import Block, Figure, Heading, Paragraph, Style, Table
-from studyspec.audit.reports.subject import OBSERVED, Subject
-from studyspec.audit.results.evidence import tier_of
+from studyspec.audit.reports.subject import OBSERVED, Subject, stores_basis
 
 Measures = dict[str, dict[str, dict[str, float | None]]]  # measure, series, item
 
@@ -32,10 +31,7 @@ def diagnostics(subject: Subject) -> Iterator[Block]:
 def _basis(subject: Subject, artifact: Artifact) -> str:
     fits = {fit["key"] for fit in artifact.manifest["inputs"]["fit"]}
     stores = [store for store in subject.record.stores.values() if store.artifacts.get("fit") in fits]
-    tiers = " and ".join(sorted({tier_of("train", store.simulated) for store in stores}))
-    if all(store.synthetic for store in stores):
-        return f"{tiers}, synthetic data"
-    return tiers + "; partly synthetic data" * artifact.manifest["synthetic"]
+    return stores_basis(stores)
 
 
 def _band_audit(name: str, value: float, measures: Measures, basis: str) -> Iterator[Block]:
@@ -44,7 +40,7 @@ def _band_audit(name: str, value: float, measures: Measures, basis: str) -> Iter
     yield Heading(f"Band audit `{name}`")
     yield Paragraph(
         "Does the loss go where the index varies? The highpass bands' share of the loss, less their share of "
-        f"the index's variance, is {cells.number(value)}. That is the value which a condition can test."
+        f"the index's variance, is {cells.number(value)}. A condition can test that value."
     )
     panels = [
         bar_panel(title, bands, [share or 0.0 for share in shares[series].values()], _SIDES["simulated"])
@@ -52,15 +48,17 @@ def _band_audit(name: str, value: float, measures: Measures, basis: str) -> Iter
     ]
     caption = "The index is rebuilt from one wavelet band at a time, so covariance between bands is left out."
     yield Figure("Variance and loss by band", caption, basis, panels)
-    rows = [[title, *map(cells.percent, shares[series].values())] for series, title in _SHARES.items()]
-    yield Table("Shares by band", caption, basis, ("Share of", *bands), rows)  # type: ignore[arg-type]
+    rows: list[cells.Entries] = [
+        [title, *map(cells.percent, shares[series].values())] for series, title in _SHARES.items()
+    ]
+    yield Table("Shares by band", caption, basis, ("Share of", *bands), rows)
 
 
 def _shift(name: str, value: float, measures: Measures, basis: str) -> Iterator[Block]:
     yield Heading(f"Distribution shift `{name}`")
     yield Paragraph(
-        "Do the observed inputs resemble the simulated ones? Over all lags, the two lagged correlations differ "
-        f"by {cells.number(value)} (root mean square). That is the value which a condition can test."
+        "Do the observed inputs resemble the simulated ones? Over all lags, the lagged correlations "
+        f"differ by {cells.number(value)} (root mean square). A condition can test that value."
     )
     caption = "Niño-3.4 against the extra input's equatorial mean, some months earlier."
     lags = {title: _lines(measures[measure]) for measure, title in _BY_LAG.items()}
@@ -70,7 +68,7 @@ def _shift(name: str, value: float, measures: Measures, basis: str) -> Iterator[
         f"{title} (log10)": _lines(measures[measure], log=True) for measure, title in _BY_CHANNEL.items()
     }
     yield Figure("Variance by channel", caption, basis, line_panels(channels, "Channel"), _SIDES)
-    rows = [
+    rows: list[cells.Entries] = [
         [words.capital(measure.replace("_", " ")), words.region(item), simulated, sides["observed"][item]]
         for measure, sides in measures.items()
         if measure not in _BY_LAG | _BY_CHANNEL

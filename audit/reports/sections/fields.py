@@ -1,15 +1,17 @@
 """Where and when forecasts err: maps, target months, and case studies."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from studyspec.audit.reports import vocabulary as words
+from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.grids import Scale, calendar_panel, map_panel
 from studyspec.audit.reports.document import Block, Figure, Panel, Table
 from studyspec.audit.reports.sections.series import target_months
-from studyspec.audit.reports.subject import Arena, Subject, scored_basis
+from studyspec.audit.reports.subject import Arena, Subject
 from studyspec.audit.results.evidence import Scoring
 from studyspec.audit.statistics.metrics import case_scores
 from studyspec.audit.statistics.records import Array
@@ -18,11 +20,11 @@ from studyspec.months import Months
 
 def errors(subject: Subject, arena: Arena) -> Iterator[Figure]:
     runs = [scoring.run for scoring in arena.pair]
-    basis = scored_basis(arena.scorings, runs)
+    basis = subject.scored_basis(arena.scorings, runs)
     blue = f"Blue in the last panel is where `{runs[0]}` does better."
     if all(map(_has_maps, arena.pair)):
         maps = [_error_map(scoring, arena) for scoring in arena.pair]
-        panels = _triptych(subject, "rmse", runs, maps, lambda *drawn: map_panel(*drawn, arena.domain))
+        panels = _triptych(subject, "rmse", runs, maps, partial(map_panel, domain=arena.domain))
         yield Figure(
             "Error by place", f"RMSE over all windows and leads. {blue} {_land(arena)}", basis, panels
         )
@@ -46,8 +48,8 @@ def cases(subject: Subject, arena: Arena) -> Iterator[Block]:
             found = {run: case_scores(s.stats, months, arena.domain) for run, s in arena.scorings.items()}
             headings = "Run", *map(subject.label, next(iter(found.values())))
             caption = f"All forecasts for {words.span(months)}, at any lead. No rule uses these numbers."
-            rows = [[run, *values.values()] for run, values in found.items()]
-            yield Table(f"Case study {name}", caption, scored_basis(arena.scorings), headings, rows)
+            rows: list[Entries] = [[run, *values.values()] for run, values in found.items()]
+            yield Table(f"Case study `{name}`", caption, subject.scored_basis(arena.scorings), headings, rows)
 
 
 def _case_maps(subject: Subject, arena: Arena, name: str, months: Months) -> Iterator[Figure]:
@@ -56,9 +58,11 @@ def _case_maps(subject: Subject, arena: Arena, name: str, months: Months) -> Ite
         return
     targets = target_months(drawn[0])
     inside = (months.first <= targets) & (targets <= months.last)
-    lead = min(np.flatnonzero(inside.any(axis=0)), key=lambda n: abs(n + 1 - arena.domain.horizon / 2))
+    middle = arena.domain.horizon / 2
+    # The lead that reaches most of the case, and of those the nearest to the middle.
+    lead = min(np.flatnonzero(inside.any(axis=0)), key=lambda n: (-inside[:, n].sum(), abs(n + 1 - middle)))
     chosen = inside[:, lead]
-    maps = {"observed": _observed(drawn[0], arena)[chosen, lead].mean(axis=0)}
+    maps = {"observed anomaly": _observed(drawn[0], arena)[chosen, lead].mean(axis=0)}
     maps |= {scoring.run: _load(scoring, "forecast")[chosen, lead].mean(axis=0) for scoring in drawn}
     scale = Scale.of(f"Anomaly ({subject.unit})", *maps.values(), centred=True)
     covered = Months(int(targets[chosen, lead].min()), int(targets[chosen, lead].max()))
@@ -66,7 +70,9 @@ def _case_maps(subject: Subject, arena: Arena, name: str, months: Months) -> Ite
         f"The mean anomaly of {words.span(covered)}, observed and forecast at lead {lead + 1}. {_land(arena)}"
     )
     panels = [map_panel(title, field, scale, arena.domain) for title, field in maps.items()]
-    yield Figure(f"Case study {name}", caption, scored_basis(arena.scorings, [s.run for s in drawn]), panels)
+    yield Figure(
+        f"Case study `{name}`", caption, subject.scored_basis(arena.scorings, [s.run for s in drawn]), panels
+    )
 
 
 def _land(arena: Arena) -> str:

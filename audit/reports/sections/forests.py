@@ -7,7 +7,7 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.forest import Estimate, forest_panel
 from studyspec.audit.reports.document import Figure, Panel
 from studyspec.audit.reports.sections import phrases
-from studyspec.audit.reports.subject import Subject, scored_basis
+from studyspec.audit.reports.subject import Subject
 from studyspec.audit.results.evidence import Result
 from studyspec.language.metrics import directions
 
@@ -21,8 +21,8 @@ def forests(subject: Subject, result: Result) -> Iterator[Figure]:
             contests.setdefault((row.comparison, row.candidate, row.reference), []).append(row)
     bootstrap = result.declaration.bootstrap
     caption = (
-        f"Dots are differences. The thick bar is the {phrases.level(bootstrap)} {bootstrap.interval} interval, "
-        "which decides, and the thin bar is the other interval. The dotted mark is the rule's threshold: "
+        f"Dots are differences. The thick bar is the {phrases.level(bootstrap)} {bootstrap.interval} "
+        "interval, which decides, and the thin bar the other interval. The dotted mark is the threshold: "
         "the least gain for the primary metric, and the loss at which a guard fails."
     )
     for batch in words.batches(list(contests.values()), _ESTIMATES_PER_FIGURE):
@@ -31,8 +31,10 @@ def forests(subject: Subject, result: Result) -> Iterator[Figure]:
             _panel(subject, result, [row for row in rows if (row.metric, row.role) == ruled])
             for ruled in dict.fromkeys((row.metric, row.role) for row in rows)
         ]
-        basis = scored_basis(result.scorings, [run for row in rows for run in (row.candidate, row.reference)])
-        yield Figure(f"Effects and thresholds in {result.name}", caption, basis, panels)
+        basis = subject.scored_basis(
+            result.scorings, [run for row in rows for run in (row.candidate, row.reference)]
+        )
+        yield Figure(f"Effects and thresholds in `{result.name}`", caption, basis, panels)
 
 
 def _panel(subject: Subject, result: Result, rows: list[Row]) -> Panel:

@@ -7,7 +7,7 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.document import Block, Facts, Table, Verdict
 from studyspec.audit.reports.sections import phrases, scores, standing
 from studyspec.audit.reports.sections.amendments import amendments
-from studyspec.audit.reports.subject import Subject, leading, scored_basis
+from studyspec.audit.reports.subject import Subject, leading
 from studyspec.audit.results.evidence import Result
 
 _MOST_SPELLED_OUT = 3
@@ -64,7 +64,7 @@ def _verdict(subject: Subject, result: Result) -> Verdict:
     if phrases.disagreement([row]):
         detail += f" The intervals disagree: calibrated says {row.calibrated_verdict}"
         detail += f", percentile says {row.percentile_verdict}."
-    label = f"Consultation `{result.name}` · {words.outcome(ruling.outcome)} · {_basis(result)}"
+    label = f"Consultation `{result.name}` · {words.outcome(ruling.outcome)} · {_basis(subject, result)}"
     return Verdict(label, subject.record.consultations[result.name].question, phrases.says(ruling), detail)
 
 
@@ -78,12 +78,12 @@ def _test_verdict(subject: Subject, result: Result) -> Verdict:
     claims = [f"{links.get(found, f'{found} than')} {words.named(runs)}" for found, runs in against.items()]
     headline = f"In {words.metric(first.metric)}, `{first.candidate}` is {', and '.join(claims)}."
     detail = f"Against `{first.reference}`, {phrases.effect(subject, first, result.declaration.bootstrap)}."
-    return Verdict(f"Final test · {_basis(result)}", None, headline, detail)
+    return Verdict(f"Final test · {_basis(subject, result)}", None, headline, detail)
 
 
-def _basis(result: Result) -> str:
+def _basis(subject: Subject, result: Result) -> str:
     row = phrases.deciding_row(result.judgement)
-    return scored_basis(result.scorings, [row.candidate, row.reference])
+    return subject.scored_basis(result.scorings, [row.candidate, row.reference])
 
 
 def _no_verdict(subject: Subject) -> Verdict:
@@ -93,25 +93,34 @@ def _no_verdict(subject: Subject) -> Verdict:
         return Verdict(
             "No verdict", question, "The study is unfinished.", f"Still to run: {words.named(waiting)}."
         )
+    if looks := [result for result in subject.evidence.consultations if result.current]:
+        return _exploration(subject, looks)
     if subject.evidence.consultations:
-        detail = "Its looks are exploratory or superseded, so none of them can adopt a candidate."
+        detail = "Every result that it had is superseded."
         return Verdict("No verdict", None, "This study decides nothing.", detail)
     return Verdict("No verdict", None, "This study declares no consultation.", "It compares no forecasts.")
 
 
+def _exploration(subject: Subject, looks: list[Result]) -> Verdict:
+    last = looks[-1]
+    headline = f"{phrases.resolved(looks)} An exploratory look adopts nothing."
+    detail = f"In `{last.name}`: {phrases.in_brief(subject, last.judgement, last.declaration.bootstrap)}"
+    question = subject.record.consultations[last.name].question
+    return Verdict(f"Exploratory · {_basis(subject, last)}", question, headline, detail)
+
+
 def _verdict_table(results: Sequence[tuple[Subject, Result]]) -> Table:
     def line(subject: Subject, result: Result) -> list[cells.Cell | str]:
-        row, rulings = phrases.deciding_row(result.judgement), result.judgement.rulings
-        outcome = result.judgement.best.outcome if rulings else row.verdict or "undefined"
+        row = phrases.deciding_row(result.judgement)
         marks = ["exploratory"] * result.declaration.exploratory + ["superseded"] * (not result.current)
         return [
-            f"{subject.record.study}: {_basis(result)}",
+            f"{subject.record.study}: {_basis(subject, result)}",
             result.name,
             f"{row.candidate} − {row.reference}",
             subject.label(row.metric),
             cells.delta(row.delta),
             cells.interval(row.low, row.high),
-            ", ".join([words.outcome(outcome), *marks]),
+            ", ".join([phrases.ending(result.judgement), *marks]),
         ]
 
     caption = "The best candidate of each, with the difference that decided and its declared interval."

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from studyspec.audit.reports import cells
 from studyspec.audit.reports.document import Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
-from studyspec.audit.reports.subject import Subject
-from studyspec.audit.results.evidence import tier_of
-from studyspec.audit.results.training import MASKED_SPLIT, NOT_COMPARABLE
+from studyspec.audit.reports.subject import Subject, stores_basis
+from studyspec.audit.results.training import NOT_COMPARABLE
 
 _TABLES = {
     "Reconstruction of hidden values": ("hidden_mse", "field_rmse", "equator_rmse", "nino34_rmse"),
@@ -28,7 +27,14 @@ def reconstruction(subject: Subject) -> Iterator[Table]:
         caption = _CAPTION + "".join(f" † {NOT_COMPARABLE[metric]}" for metric in marked)
         headings = "Run", "Store", *(subject.label(metric) + "†" * (metric in marked) for metric in metrics)
         rows = [row for one in runs for row in _rows(subject, one, metrics)]
-        yield Table(title, caption, _basis(runs), headings, rows, grouped=True)
+        yield Table(
+            title,
+            caption,
+            stores_basis([store for one in runs for store in one.stores]),
+            headings,
+            rows,
+            grouped=True,
+        )
 
 
 def _is_defined(one: Trained, metric: str) -> bool:
@@ -40,17 +46,8 @@ def _rows(subject: Subject, one: Trained, metrics: list[str]) -> Iterator[list[c
     members = [member for member, metric in one.curves if member and metric == metrics[0]]
     for member in [*members, *[None] * (len(members) != 1)]:
         curves = [one.curves[member, metric] for metric in metrics]
-        synthetic = (
-            subject.record.stores[member].synthetic if member else any(s.synthetic for s in one.stores)
-        )
         yield [
             f"{one.name}, step {first:,} → {selected:,}",
-            (member or "pooled") + " (synthetic)" * synthetic,
+            subject.store(member) if member else "pooled",
             *(cells.change(curve[first], curve[selected]) for curve in curves),
         ]
-
-
-def _basis(runs: list[Trained]) -> str:
-    stores = [store for one in runs for store in one.stores]
-    tiers = " and ".join(sorted({tier_of(MASKED_SPLIT, store.simulated) for store in stores}))
-    return tiers + ", synthetic data" * all(store.synthetic for store in stores)

@@ -1,5 +1,7 @@
 """Results and rules as sentences."""
 
+from collections.abc import Sequence
+
 from studyspec.audit.governance.results import Judgement, Row, Ruling
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.cells import plain, signed
@@ -7,6 +9,8 @@ from studyspec.audit.reports.subject import Subject
 from studyspec.audit.results.evidence import Result
 from studyspec.audit.results.verdict import headline
 from studyspec.language.schema.rules import Bootstrap, Thresholds
+
+RESOLVED = ("better", "worse")
 
 
 def says(ruling: Ruling) -> str:
@@ -37,11 +41,22 @@ def deciding_row(judgement: Judgement) -> Row:
     return judgement.primary(judgement.best) if judgement.rulings else judgement.rows[0]
 
 
+def ending(judgement: Judgement) -> str:
+    verdict = judgement.rows[0].verdict or "undefined"
+    return words.outcome(judgement.best.outcome) if judgement.rulings else verdict
+
+
 def in_brief(subject: Subject, judgement: Judgement, bootstrap: Bootstrap) -> str:
     row = deciding_row(judgement)
-    outcome = judgement.best.outcome if judgement.rulings else row.verdict or "undefined"
+    outcome = ending(judgement)
     contest = f"`{row.candidate}` against `{row.reference}`"
-    return f"{contest}, {words.outcome(outcome)}: {effect(subject, row, bootstrap)}."
+    return f"{contest}, {outcome}: {effect(subject, row, bootstrap)}."
+
+
+def resolved(results: Sequence[Result]) -> str:
+    rows = [result.judgement.primary(ruling) for result in results for ruling in result.judgement.rulings]
+    count = sum(row.verdict in RESOLVED for row in rows)
+    return f"The data resolved {count} of {words.counted(len(rows), 'choice')}."
 
 
 def thresholds_of(result: Result, comparison: str) -> Thresholds | None:
@@ -62,7 +77,7 @@ def rule(subject: Subject, thresholds: Thresholds) -> str:
     return f"{text}{twin}." + (f" It must not worsen {' or '.join(guards)}." if guards else "")
 
 
-def disagreement(rows: tuple[Row, ...] | list[Row]) -> list[Row]:
+def disagreement(rows: Sequence[Row]) -> list[Row]:
     """The rows whose two intervals are both defined and give different verdicts."""
     return [
         row

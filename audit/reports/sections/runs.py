@@ -23,19 +23,17 @@ def runs(subject: Subject) -> Iterator[Table]:
 
 
 def _lineage(subject: Subject) -> Table:
-    rows = []
+    rows: list[cells.Entries] = []
     for name, depth in _descent(subject.record.runs):
         run, artifact = subject.record.runs[name], subject.evidence.models.get(name)
         best = artifact.summary.get("checkpoints", {}).get("best") if artifact else None
-        role = f"twin of {run.twin_of}" if run.twin_of else str(run.role).replace("_", "-")
+        role = f"twin of {run.twin_of}" if run.twin_of else run.role
         rows.append(
             [
                 cells.styled(name, f"depth-{min(depth, _DEEPEST)}"),
                 ", ".join(filter(None, [role, run.settings.get("task")])),
                 _origin(run),
-                ", ".join(
-                    store + " (synthetic)" * subject.record.stores[store].synthetic for store in run.inputs
-                ),
+                ", ".join(map(subject.store, run.inputs)),
                 ", ".join(map(str, run.seeds)),
                 best["step"] if best else None,
                 cells.sha256(best["sha256"], whole=False) if best else "none",
@@ -63,13 +61,13 @@ def _descent(runs: dict[str, RunRecord]) -> Iterator[tuple[str, int]]:
 def _origin(run: RunRecord) -> str:
     if run.parent:
         return f"{run.link or 'from'} {run.parent}"
-    if str(run.role) == "outside":
+    if run.role == "outside":
         return "a file; not audited"
     return "imported; not audited" if run.settings.get("weights_sha256") else "scratch"
 
 
 def _recipes(trained: list[Trained]) -> Table:
-    rows = []
+    rows: list[cells.Entries] = []
     for one in trained:
         settings = one.artifact.settings
         protocol, (first, last) = settings["protocol"], one.artifact.summary["steps"]
@@ -94,7 +92,8 @@ def _recipes(trained: list[Trained]) -> Table:
 
 def _model(settings: Json) -> str:
     model = settings["model"]
-    return str(model["type"]) + f", width {model.get('width')}" * (model["type"] == "earthformer")
+    width = [f"width {model['width']}"] if "width" in model else []
+    return ", ".join([model["type"], *width, *["grid"] * (model.get("representation") == "grid")])
 
 
 def _objective(settings: Json) -> str:
@@ -107,7 +106,7 @@ def _objective(settings: Json) -> str:
 
 
 def _tensors(trained: list[Trained]) -> Table:
-    rows = []
+    rows: list[cells.Entries] = []
     skipped: dict[tuple[str, ...], list[str]] = {}
     for one in trained:
         summary, tensors = one.artifact.summary, one.artifact.summary["tensors"]
@@ -128,7 +127,7 @@ def _tensors(trained: list[Trained]) -> Table:
 
 
 def _sampling(trained: list[Trained]) -> Iterator[Table]:
-    rows = []
+    rows: list[cells.Entries] = []
     for one in trained:
         summary, mode = one.artifact.summary, one.artifact.settings["protocol"]["sampling"]
         names = {str(n): store for n, store in enumerate(one.run.inputs) if one.artifact.settings["pooled"]}

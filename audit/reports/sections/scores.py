@@ -11,7 +11,6 @@ from studyspec.audit.reports.subject import (
     baselines_last,
     is_baseline,
     leading,
-    scored_basis,
 )
 from studyspec.audit.results.evidence import Result, Scoring
 from studyspec.audit.statistics.metrics import scores
@@ -31,14 +30,15 @@ def headline(subject: Subject) -> Iterator[Table]:
     judged = [row.metric for result in results for row in result.judgement.rows if row.role != "diagnostic"]
     usual = ["rmse", "acc", *_of_first_index(results[0].declaration.domain, "corr"), "amplitude"]
     metrics = list(dict.fromkeys([*judged, *usual]))[:_METRICS_ON_PAGE_ONE]
-    rows = [
-        [_where(result), run, *(_score(subject, result.scorings[run], metric) for metric in metrics)]
+    rows: list[cells.Entries] = [
+        [_where(subject, result), run, *(_score(subject, result.scorings[run], metric) for metric in metrics)]
         for result in results
         for run in _contenders(result)
     ]
     caption = (
-        "`persistence` repeats the last month, `zero` forecasts no anomaly, and `lim` is a linear inverse model. "
-        f"ACC is the anomaly correlation; amplitude is the forecast's spread over the observed. {_UNDEFINED}"
+        "`persistence` repeats the last month, `zero` forecasts no anomaly, and `lim` is a linear inverse "
+        "model. ACC is the anomaly correlation. Amplitude is the ratio of forecast to observed spread. "
+        + _UNDEFINED
     )
     headings = "Evidence", "Run", *map(subject.label, metrics)
     yield Table("Scores beside the baselines", caption, "", headings, rows, grouped=True)
@@ -46,21 +46,22 @@ def headline(subject: Subject) -> Iterator[Table]:
 
 def every_metric(subject: Subject, arena: Arena) -> Iterator[Table]:
     leads = [
-        f"{words.region(name)} {box.leads[0]}–{box.leads[1]}" for name, box in arena.domain.boxes().items()
+        f"{box.leads[0]} to {box.leads[1]} for {words.region(name)}"
+        for name, box in arena.domain.boxes().items()
     ]
     caption = (
         "Field ACC is a mean over leads and window ACC a mean over windows. The cancellation cosine and the "
         "opposing energy measure how far a forecast merely undoes persistence. "
-        + f"Index correlations cover these leads: {', '.join(leads)}. " * bool(leads)
+        + f"Index correlations cover leads {', '.join(leads)}. " * bool(leads)
         + _UNDEFINED
     )
     for runs in words.batches(list(arena.scorings), _RUNS_PER_TABLE):
-        rows = [
+        rows: list[cells.Entries] = [
             [subject.label(metric), *(_score(subject, arena.scorings[run], metric) for run in runs)]
             for metric in directions(arena.domain)
         ]
         title = f"Every score over {words.counted(arena.pair[0].stats.shape[1], 'window')}"
-        yield Table(title, caption, scored_basis(arena.scorings, runs), ("Metric", *runs), rows)  # type: ignore[arg-type]
+        yield Table(title, caption, subject.scored_basis(arena.scorings, runs), ("Metric", *runs), rows)
 
 
 def unlooked(subject: Subject, split: str) -> Iterator[Table]:
@@ -80,7 +81,7 @@ def _by_member(subject: Subject, store: str, scorings: Mapping[str, Scoring]) ->
     correlation = _of_first_index(first.domain, "corr_flat" if first.split == "holdout" else "corr")
     amplitudes = ["amplitude", "equator_amplitude", *_of_first_index(first.domain, "amplitude")]
     metrics = ["rmse", "coefficient_rmse", "acc", *correlation, *amplitudes]
-    rows = [
+    rows: list[cells.Entries] = [
         ["All members", run, *map(subject.scores(scoring).get, metrics)] for run, scoring in scorings.items()
     ]
     for run, scoring in scorings.items():
@@ -97,7 +98,12 @@ def _by_member(subject: Subject, store: str, scorings: Mapping[str, Scoring]) ->
     skipped = members == 1
     lines = [row[skipped:] for row in rows]
     return Table(
-        f"Scores on {store}", caption, scored_basis(scorings), headings[skipped:], lines, grouped=not skipped
+        f"Scores on `{store}`",
+        caption,
+        subject.scored_basis(scorings),
+        headings[skipped:],
+        lines,
+        grouped=not skipped,
     )
 
 
@@ -105,10 +111,10 @@ def _of_first_index(domain: Domain, metric: str) -> list[str]:
     return [f"{index}_{metric}" for index in domain.boxes()][:1]
 
 
-def _where(result: Result) -> str:
+def _where(subject: Subject, result: Result) -> str:
     declared, shown = result.declaration, _contenders(result)
     windows = words.counted(result.scorings[shown[0]].stats.shape[1], "window")
-    basis = scored_basis(result.scorings, shown)
+    basis = subject.scored_basis(result.scorings, shown)
     return f"{words.capital(declared.split)}, {words.span(declared.months)}, {windows} · {basis}"
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.document import Figure
-from studyspec.audit.reports.subject import OBSERVED, Arena, Subject, is_baseline, scored_basis
+from studyspec.audit.reports.subject import OBSERVED, Arena, Subject, is_baseline
 from studyspec.audit.results.evidence import Scoring
 from studyspec.audit.statistics.metrics import lead_scores
-from studyspec.audit.statistics.records import Array
 from studyspec.months import parse_month
 
 _RUNS_PER_FIGURE = 6
@@ -33,7 +33,7 @@ def by_lead(subject: Subject, arena: Arena) -> Iterator[Figure]:
         }
         panels = line_panels(lines, "Lead (months)")
         yield Figure(
-            "Skill by lead", caption, scored_basis(arena.scorings, runs), panels, subject.legend(runs)
+            "Skill by lead", caption, subject.scored_basis(arena.scorings, runs), panels, subject.legend(runs)
         )
 
 
@@ -49,11 +49,11 @@ def indices(subject: Subject, arena: Arena) -> Iterator[Figure]:
         lines = {f"Lead {lead} ({subject.unit})": _lines(subject, arena, index, lead) for lead in leads}
         if panels := line_panels(lines, "Year", shaded=shaded, shared=True):
             title = f"{words.capital(words.region(index))} anomaly, forecast and observed"
-            legend = {"observed": OBSERVED} | subject.legend(runs)
-            yield Figure(title, caption, scored_basis(arena.scorings, runs), panels, legend)
+            legend = {"observed anomaly": OBSERVED} | subject.legend(runs)
+            yield Figure(title, caption, subject.scored_basis(arena.scorings, runs), panels, legend)
 
 
-def target_months(scoring: Scoring) -> Array:
+def target_months(scoring: Scoring) -> NDArray[np.int64]:
     """(window, lead)."""
     issued = [parse_month(month) for month in scoring.stats.issued]
     return np.asarray(np.add.outer(issued, np.arange(scoring.stats.shape[2]) + 1))
@@ -74,5 +74,5 @@ def _lines(subject: Subject, arena: Arena, index: str, lead: int) -> list[Line]:
     return [*lines, Line(OBSERVED, _years(months), observed.tolist())]
 
 
-def _years(months: Array) -> list[float]:
+def _years(months: NDArray[np.int64]) -> list[float]:
     return list((months + 0.5) / 12)

@@ -35,8 +35,8 @@ def _workspace_looks(subject: Subject) -> str:
     target, months = subject.record.stores.get(subject.record.target or ""), subject.record.splits.validation
     if target is None or target.simulated:
         return ""
-    looks = seal.looks_at(subject.evidence.ledger, months)
-    return f"The whole workspace has opened {words.span(months)} {words.counted(len(looks), 'time')}."
+    looks = words.counted(len(seal.looks_at(subject.evidence.ledger, months)), "look")
+    return f"Across all its studies, the workspace has taken {looks} at {words.span(months)}."
 
 
 def _tiers(subject: Subject) -> str:
@@ -75,8 +75,8 @@ def _test(subject: Subject) -> str:
     finished = {entry["digest"] for entry in evidence.ledger.find("tested")}
     if reads:
         return " ".join(
-            f"Read by `{entry.study}` on {entry['time'][:10]} ({words.span(entry.months)}, ledger entry {seq})"
-            f"{'' if entry['digest'] in finished else ', and not finished'}."
+            f"{words.span(entry.months)} was read by `{entry.study}` on {entry['time'][:10]} "
+            f"(ledger entry {seq}){'' if entry['digest'] in finished else ', and not finished'}."
             for seq, entry in sorted(reads.items())
         )
     assert months
@@ -95,13 +95,13 @@ def _synthetic(subject: Subject) -> str:
     source = f"The built-in simulator made {words.named(synthetic)}."
     if subject.record.target in synthetic:
         return f"{source} The forecasts are scored against it."
-    return f"{source} The target is not synthetic."
+    return f"{source} Numbers that rest on it are marked."
 
 
 def _unaudited(subject: Subject) -> str:
     evidence = subject.evidence
     unknown = [s.run for s in evidence.scorings if s.artifact.manifest["unknown_lineage"]]
-    unknown += [name for name, run in subject.record.runs.items() if str(run.role) == "outside"]
+    unknown += [name for name, run in subject.record.runs.items() if run.role == "outside"]
     if not unknown:
         return ""
     return (

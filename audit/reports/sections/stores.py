@@ -19,13 +19,13 @@ def stores(subject: Subject) -> Iterator[Block]:
         if exempt
         else "No store is exempt from the seal."
     )
-    headings = "Store", "Quantity", "Allowed use", "Train months", "Months", "Windows a member", "Seal"
+    headings = "Store", "Quantity", "Allowed use", "Train months", "Months", "Windows per member", "Seal"
     yield Table("Stores", caption, "", headings, (_row(subject, *item) for item in known.items()))
     if notes := [note for name, store in known.items() if (note := _note(subject, name, store))]:
         yield Bullets(notes)
 
 
-def _row(subject: Subject, name: str, store: StoreRecord) -> list[cells.Cell | cells.Datum]:
+def _row(subject: Subject, name: str, store: StoreRecord) -> cells.Entries:
     return [
         name + " (synthetic)" * store.synthetic,
         store.quantity,

@@ -24,12 +24,12 @@ def trail(subject: Subject) -> Iterator[Block]:
         yield from (Heading("Provenance"), Facts(_provenance(subject, artifacts)))
     yield Heading("How to verify")
     yield Paragraph(
-        "In the workspace or its bundle, this command checks every hash and recomputes every score, interval and "
-        "outcome from the per-window records. It fails if the ledger was truncated or rewritten since this report. "
-        "A ledger cannot show what was done outside its workspace."
+        "In the workspace or its bundle, this command checks every hash and recomputes every score, interval "
+        "and outcome from the per-window records. It fails if the ledger was truncated or rewritten since "
+        "this report. A ledger cannot show what was done outside its workspace."
     )
-    rehearse = " --rehearse" * subject.record.rehearsal
-    yield Command(f"studyspec verify{rehearse} --ledger-head {subject.evidence.ledger.head}")
+    rehearsal = " --workspace workspace/rehearsal" * subject.record.rehearsal
+    yield Command(f"studyspec verify{rehearsal} --ledger-head {subject.evidence.ledger.head}")
 
 
 def _looks(subject: Subject) -> Iterator[Table]:
@@ -37,7 +37,9 @@ def _looks(subject: Subject) -> Iterator[Table]:
     scored = [months for months in (splits.validation, splits.test) if months]
     entries = {entry.seq: entry for months in scored for entry in looks_at(ledger, months)}
     if entries:
-        rows = [[seq, phrases.when(e["time"]), e.study, _event(e)] for seq, e in sorted(entries.items())]
+        rows: list[cells.Entries] = [
+            [seq, phrases.when(e["time"]), e.study, _event(e)] for seq, e in sorted(entries.items())
+        ]
         caption = f"Every time that any study or command opened {' or '.join(map(words.span, scored))}."
         yield Table("Looks in this workspace", caption, "", ("Entry", "Time (UTC)", "Study", "Event"), rows)
 
@@ -45,7 +47,7 @@ def _looks(subject: Subject) -> Iterator[Table]:
 def _ledger(subject: Subject) -> Iterator[Table]:
     evidence = subject.evidence
     studies = evidence.history.names() | {spec.study for spec in subject.record.specs}
-    rows = [
+    rows: list[cells.Entries] = [
         [
             e.seq,
             phrases.when(e["time"]),
@@ -58,10 +60,8 @@ def _ledger(subject: Subject) -> Iterator[Table]:
         if e.study in studies
     ]
     if rows:
-        caption = (
-            f"The {len(rows):,} of its {len(evidence.ledger.entries):,} entries that belong to this study or to "
-            "those it uses. Each entry holds the hash of the one before."
-        )
+        share = f"{len(rows):,} of {len(evidence.ledger.entries):,}"
+        caption = f"The entries of this study and of those it uses: {share}. Each chains to the one before."
         yield Table(
             "The ledger", caption, "", ("Entry", "Time (UTC)", "Study", "Kind", "Event", "Hash"), rows
         )
@@ -89,7 +89,7 @@ def _hashes(subject: Subject) -> Iterator[tuple[str, str, cells.Cell]]:
                 what = "statistics" if part == "fit" else "train coefficients"
                 yield "Stores", f"{name}, {what}", cells.sha256(artifact.content)
     for code in dict.fromkeys(artifact.manifest["provenance"]["code"] for artifact in _artifacts(subject)):
-        yield "Code", "studyspec's source", cells.sha256(code)
+        yield "Code", "studyspec", cells.sha256(code)
 
 
 def _artifacts(subject: Subject) -> list[Artifact]:
@@ -109,8 +109,6 @@ def _provenance(subject: Subject, artifacts: list[Artifact]) -> dict[str, str]:
         "Libraries": ", ".join(dict.fromkeys(libraries)),
         "Device": "; ".join(dict.fromkeys(devices)),
         "Training time": ", ".join(times),
-        "Test data read": f"In fitting {words.named(leaked)}"
-        if leaked
-        else "In the fitting of no checkpoint",
+        "Test data read": f"By the training of {words.named(leaked)}" if leaked else "By no run’s training",
     }
     return {name: f"{text}." for name, text in facts.items() if text}

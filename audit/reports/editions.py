@@ -1,0 +1,46 @@
+"""Further forms of a published report. They lie beside the study's own, which `verify` goes on checking."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from studyspec.audit.governance.ledger import Ledger
+from studyspec.audit.reports.compose import programme_report, study_report
+from studyspec.audit.reports.document import Report
+from studyspec.audit.reports.export import export
+from studyspec.audit.reports.markup import check_templates, to_html
+from studyspec.audit.reports.render import write_files
+from studyspec.audit.results.evidence import Evidence
+from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Edition:
+    programme: bool = False
+    templates: Path | None = None
+    export: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.templates:
+            check_templates(self.templates)
+
+    def write(self, workspace: Workspace, study: str, note: Callable[[str], None]) -> tuple[Path, Path]:
+        """Returns where its HTML and PDF belong."""
+        marks = ["programme"] * self.programme + ["custom"] * bool(self.templates)
+        html, pdf = (workspace.reports / ".".join([study, *marks, suffix]) for suffix in ("html", "pdf"))
+        with workspace.locked(note):
+            report = self._report(workspace, study)
+            if marks:
+                write_files(to_html(report, self.templates), html, pdf, note)
+        if self.export:
+            note(f"Exported {len(export(report, self.export))} tables and figures to {self.export}.")
+        return html, pdf
+
+    def _report(self, workspace: Workspace, study: str) -> Report:
+        ledger = Ledger(workspace.ledger)
+        records = {record.study: record for record in StudyRecord.all(workspace)}
+        if not self.programme:
+            return study_report(Evidence(workspace, ledger, records[study]))
+        family = [spec.study for spec in records[study].specs if spec.study in records]
+        return programme_report([Evidence(workspace, ledger, records[name]) for name in family])
