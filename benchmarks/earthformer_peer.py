@@ -6,11 +6,11 @@ Install it with `pip install --no-deps earthformer==0.2.1 einops`.
 from earthformer.cuboid_transformer.cuboid_transformer import CuboidTransformerModel
 from torch import nn
 
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.runtime.models.network import Geometry
 
 
-def build_peer(spec: ModelSpec, geometry: Geometry) -> nn.Module:
+def build_peer(spec: EarthformerSpec, geometry: Geometry) -> nn.Module:
     """The public ENSO configuration. Its state names are the keys of our network's `aliases`."""
     grid = [geometry.rows, geometry.columns]
     return CuboidTransformerModel(

@@ -1,3 +1,7 @@
 """Declare a forecast study in YAML, run it under governance, and audit every number."""
 
+from studyspec.api import Study, load, validate
+from studyspec.errors import GovernanceError, InputError, StudyError
+
+__all__ = ["GovernanceError", "InputError", "Study", "StudyError", "load", "validate"]
 __version__ = "0.1.0"

@@ -46,6 +46,11 @@ class Months:
             raise ValueError(f"the months {text} end before they start")
         return cls(first, last)
 
+    @classmethod
+    def parse_either(cls, text: str) -> "Months":
+        """Read a range, or one month."""
+        return cls.parse(text) if ".." in text else cls(parse_month(text), parse_month(text))
+
     def __str__(self) -> str:
         return f"{month_name(self.first)}..{month_name(self.last)}"
 

@@ -62,8 +62,11 @@ def post_hoc(
     """The trained runs scored on its months before the entry `declared`, under any name or study."""
     if declaration.split != "validation":
         return set()
-    earlier = [e for e in ledger.find("scoring") if e.seq < declared and e.months.overlap(declaration.months)]
-    digests = {entry["digest"] for entry in earlier}
+    exposures = (
+        e for e in ledger.find("scoring", "read") if e.get("models")
+    )  # `forecast` reads with a model
+    earlier = [e for e in exposures if e.seq < declared and e.months.overlap(declaration.months)]
+    digests = {entry.get("digest") for entry in earlier}
     concluded = [e for e in ledger.find("concluded") if e.seq < declared and e["digest"] in digests]
     seen = {model for entry in earlier for model in entry["models"]}
     seen |= {sha256 for entry in concluded for hashes in entry["checkpoints"].values() for sha256 in hashes}

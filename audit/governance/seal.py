@@ -47,11 +47,11 @@ def seal(ledger: Ledger, study: str, months: Months) -> None:
         ledger.append("sealed", study, months=str(months))
 
 
-def record_read(ledger: Ledger, study: str, months: Months, purpose: str) -> None:
+def record_read(ledger: Ledger, study: str, months: Months, purpose: str, **more: object) -> None:
     """Note that observed values are about to be read. Training on the same months is noted once."""
     refuse_sealed(ledger, months, f"`{purpose}`")
     if purpose != "training" or not _months(ledger.find("read", purpose=purpose)).issuperset(months):
-        ledger.append("read", study, months=str(months), purpose=purpose)
+        ledger.append("read", study, months=str(months), purpose=purpose, **more)
 
 
 def looks_at(ledger: Ledger, months: Months) -> list[Entry]:

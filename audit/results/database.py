@@ -3,7 +3,7 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,12 +30,21 @@ _CLOSED: dict[str, str | bool | int | float | list[str]] = {
 
 
 def write_database(workspace: Workspace, ledger: "Ledger", records: list["StudyRecord"]) -> None:
-    # The older storage format lets DuckDB 1 open the file too.
-    with (
-        replacing(workspace.database) as draft,
-        duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection,
-    ):
-        fill(connection, workspace, ledger, records)
+    with replacing(workspace.database) as draft:
+        try:
+            # The older storage format lets DuckDB 1 open the file too.
+            with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
+                fill(connection, workspace, ledger, records)
+                connection.execute("CHECKPOINT")  # closing would do it too, but swallows a full disk
+        except (duckdb.OperationalError, duckdb.FatalException) as error:
+            raise OSError(f"Cannot write {workspace.database}: {error}") from None
+        finally:
+            _journal(draft).unlink(missing_ok=True)
+        _journal(workspace.database).unlink(missing_ok=True)  # a shell's edits belong to the old file
+
+
+def _journal(database: Path) -> Path:
+    return database.with_name(f"{database.name}.wal")
 
 
 def fill(
@@ -88,8 +97,9 @@ def reading(workspace: Workspace) -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def _connect(path: Path, stack: ExitStack) -> duckdb.DuckDBPyConnection:
-    try:
-        return duckdb.connect(path, read_only=True, config=_CLOSED)
-    except (duckdb.IOException, duckdb.ConnectionException):  # a shell or a notebook holds it for writing
-        copy = shutil.copy(path, stack.enter_context(TemporaryDirectory()))
-        return duckdb.connect(copy, read_only=True, config=_CLOSED)
+    """A copy is read if a shell or a notebook holds the file for writing, or has left edits beside it."""
+    if not _journal(path).exists():
+        with suppress(duckdb.IOException, duckdb.ConnectionException):
+            return duckdb.connect(path, read_only=True, config=_CLOSED)
+    copy = shutil.copy(path, stack.enter_context(TemporaryDirectory()))
+    return duckdb.connect(copy, read_only=True, config=_CLOSED)

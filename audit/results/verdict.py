@@ -34,8 +34,10 @@ def effect(row: Row, result: Result) -> str:
     bootstrap = result.declaration.bootstrap
     if row.delta is None or row.low is None or row.high is None:
         return f"the difference in {row.metric} is undefined"
-    interval = f"{bootstrap.level * 100:g}% {bootstrap.interval} interval {row.low:+.4f} to {row.high:+.4f}"
-    return f"{row.metric} differs by {row.delta:+.4f} ({interval})"
+    interval = (
+        f"{bootstrap.level * 100:g}% {bootstrap.interval} interval {_signed(row.low)} to {_signed(row.high)}"
+    )
+    return f"{row.metric} differs by {_signed(row.delta)} ({interval})"
 
 
 def power_in_words(estimate: Artifact) -> str:
@@ -69,3 +71,7 @@ def _heading(result: Result) -> str:
     synthetic = any(scoring.artifact.manifest["synthetic"] for scoring in result.scorings.values())
     marks = [result.tier, *["synthetic"] * synthetic, *["exploratory"] * result.declaration.exploratory]
     return f"{result.name} ({', '.join(marks)}):"
+
+
+def _signed(value: float) -> str:
+    return f"{value:+.1e}" if 0 < abs(value) < 5e-4 else f"{value:+.4f}"

@@ -9,8 +9,10 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
+from studyspec.audit.artifacts import Artifact
 from studyspec.errors import StudyError
 from studyspec.hashing import Json
+from studyspec.language.schema.domain import Domain
 from studyspec.plan.settings import EvaluateSettings
 from studyspec.runtime.evaluation import forecasters
 from studyspec.runtime.evaluation.forecasters import Forecast, Forecaster
@@ -18,9 +20,10 @@ from studyspec.runtime.evaluation.reduction import measure, window_stats
 from studyspec.runtime.evaluation.windows import Scored
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.lim import LinearInverseModel
+from studyspec.runtime.outside.hindcasts import Hindcasts
+from studyspec.runtime.stores.packing import Packing, packing_for
 from studyspec.runtime.stores.regions import FIELD
 from studyspec.runtime.stores.series import Series, of_split, open_stores, side_by_side
-from studyspec.runtime.stores.wavelets import Wavelets
 from studyspec.runtime.training.determinism import deterministic
 from studyspec.runtime.training.predictor import Predictor
 
@@ -30,18 +33,19 @@ _DRAWN_SPLITS = ("validation", "test")
 @deterministic()
 def evaluate(job: Job[EvaluateSettings]) -> Json:
     settings, domain = job.settings, job.settings.domain
-    series, wavelets = _series(job), Wavelets(*domain.grid).to(job.device)
-    forecaster = _forecaster(job, wavelets, len(series[0].stores))
+    series, model = _series(job), next(iter(job.inputs.get("model", ())), None)
+    forecaster, packing = forecaster_for(settings.forecaster, model, domain, series[0].sides, job.device)
+    has_field = not (model and model.settings.get("index"))
     columns = []
     for position, one in enumerate(series):
-        member = Scored(one, domain, wavelets)
+        member = Scored(one, domain, packing)
         forecasts = _reporting(
             forecaster(member), job, position * member.windows, len(series) * member.windows
         )
-        if position == 0 and settings.split in _DRAWN_SPLITS:
+        if position == 0 and has_field and settings.split in _DRAWN_SPLITS:
             forecasts = _saving_maps(forecasts, member, job.out)
         columns.append(measure(forecasts, member))
-        if not np.isfinite(columns[-1]["mse"]).all():
+        if has_field and not np.isfinite(columns[-1]["mse"]).all():
             raise StudyError(
                 f"{job.label}: a forecast of {one.member} is not finite. Check the run's inputs."
             )
@@ -58,16 +62,18 @@ def _series(job: Job[EvaluateSettings]) -> list[Series]:
     return of_split(side_by_side(stores), job.settings.split, holdout)
 
 
-def _forecaster(job: Job[EvaluateSettings], wavelets: Wavelets, inputs: int) -> Forecaster:
-    match job.settings.forecaster:
-        case "network":
-            return partial(forecasters.network, Predictor.trained(job.inputs["model"][0], wavelets, inputs))
-        case "lim":
-            return partial(forecasters.linear, LinearInverseModel.load(job.inputs["model"][0]))
-        case "persistence":
-            return forecasters.persistence
-        case "zero":
-            return forecasters.zero
+def forecaster_for(
+    kind: str, model: Artifact | None, domain: Domain, inputs: int, device: str
+) -> tuple[Forecaster, Packing]:
+    representation = model.settings["model"].get("representation") if model and kind == "network" else None
+    packing = packing_for(representation or "dtcwt", domain.grid).to(device)
+    if model is None:
+        return forecasters.zero if kind == "zero" else forecasters.persistence, packing
+    if kind == "network":
+        return partial(forecasters.network, Predictor.trained(model, packing, inputs)), packing
+    if kind == "lim":
+        return partial(forecasters.linear, LinearInverseModel.load(model)), packing
+    return partial(forecasters.outside, Hindcasts.load(model), model.settings["index"]), packing
 
 
 def _reporting(

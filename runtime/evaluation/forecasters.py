@@ -1,6 +1,7 @@
 """The kinds of forecaster. Each yields a forecast for every batch of a member's windows."""
 
-from collections.abc import Callable, Iterator
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from studyspec.runtime.evaluation.windows import Batch, Scored
 from studyspec.runtime.models.lim import LinearInverseModel
+from studyspec.runtime.outside.hindcasts import Hindcasts
 from studyspec.runtime.stores.regions import FIELD
 from studyspec.runtime.training.predictor import Predictor
 
@@ -19,6 +21,8 @@ class Forecast:
     batch: Batch
     field: Tensor  # window, lead, cell
     coefficients: Tensor  # window, lead, value
+    indices: Mapping[str, Tensor] = dataclasses.field(default_factory=dict)
+    """Indices that are forecast directly, as (window, lead), by a run that has no field."""
 
 
 Forecaster = Callable[[Scored], Iterator[Forecast]]
@@ -40,7 +44,7 @@ def network(predictor: Predictor, member: Scored) -> Iterator[Forecast]:
     predictor.network.eval()
     for batch in member.batches():
         change = predictor(batch.context)
-        field = batch.last + member.wavelets.synthesize(change * member.scale)
+        field = batch.last + member.packing.synthesize(change * member.scale)
         yield Forecast(batch, field, batch.context[:, -1:, 0] + change)
 
 
@@ -50,7 +54,19 @@ def linear(model: LinearInverseModel, member: Scored) -> Iterator[Forecast]:
         for array in (model.encoder, model.propagators(member.domain.horizon), model.patterns)
     )
     patterns = patterns * (member.weights[FIELD] > 0)
-    transformed = member.wavelets.analyze(patterns)
+    transformed = member.packing.analyze(patterns)
     for batch in member.batches():
         states = torch.einsum("wi,lij->wlj", batch.last[:, 0] @ encoder, propagators)
         yield Forecast(batch, states @ patterns, (states @ transformed - member.mean) / member.scale)
+
+
+def outside(hindcasts: Hindcasts, index: str | None, member: Scored) -> Iterator[Forecast]:
+    first = member.series.months.first + member.domain.context - 1
+    for batch in member.batches():
+        issued = range(first, first := first + len(batch.last))
+        values = torch.tensor(hindcasts.of(issued), device=batch.last.device)
+        if index:
+            yield Forecast(batch, batch.last * torch.nan, batch.target * torch.nan, {index: values})
+        else:
+            packed = member.packing.analyze(values.flatten(0, 1)).view_as(batch.target)
+            yield Forecast(batch, values, (packed - member.mean) / member.scale)

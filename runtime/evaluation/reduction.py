@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from studyspec.audit.statistics.records import WindowStats
@@ -12,6 +13,7 @@ from studyspec.runtime.evaluation.windows import Scored, collect, issue_months
 from studyspec.runtime.stores.arrays import Array
 from studyspec.runtime.stores.regions import EQUATORIAL, FIELD, FIRST_INDEX
 from studyspec.runtime.stores.series import Series
+from studyspec.runtime.stores.wavelets import Wavelets
 
 Columns = dict[str, Array]
 
@@ -37,9 +39,26 @@ def statistics(forecast: Forecast, member: Scored) -> dict[str, Tensor]:
     }
     columns = {name: x @ member.weights[FIELD] for name, x in (moments | products).items()}
     columns |= {f"equator_{name}": x @ member.weights[EQUATORIAL] for name, x in moments.items()}
-    for region, index in enumerate(member.indices, FIRST_INDEX):
-        columns |= {f"{index}_{side}": x @ member.weights[region] for side, x in sides.items()}
-    return columns | {"coefficient_mse": (forecast.coefficients - batch.target).square().mean(-1).double()}
+    error = (forecast.coefficients - batch.target).square().mean(-1).double()
+    comparable = isinstance(member.packing, Wavelets)
+    return (
+        columns
+        | indices(forecast, sides, member)
+        | {"coefficient_mse": error if comparable else error * torch.nan}
+    )
+
+
+def indices(forecast: Forecast, sides: dict[str, Tensor], member: Scored) -> dict[str, Tensor]:
+    """A running mean reaches back into the observed context."""
+    columns = {}
+    for region, (name, index) in enumerate(member.indices.items(), FIRST_INDEX):
+        for side, fields in sides.items():
+            monthly = fields @ member.weights[region]
+            if index.mean > 1:
+                before = forecast.batch.recent[:, 1 - index.mean :].double() @ member.weights[region]
+                monthly = torch.cat([before, monthly], dim=1).unfold(1, index.mean, 1).mean(-1)
+            columns[f"{name}_{side}"] = monthly
+    return columns | {f"{name}_forecast": values.double() for name, values in forecast.indices.items()}
 
 
 def measure(forecasts: Iterable[Forecast], member: Scored) -> Columns:

@@ -9,9 +9,9 @@ from torch import Tensor
 from studyspec.language.schema.domain import Domain
 from studyspec.months import month_name
 from studyspec.runtime.stores.arrays import Array
+from studyspec.runtime.stores.packing import Packing
 from studyspec.runtime.stores.resident import Resident
 from studyspec.runtime.stores.series import Series, check_windows
-from studyspec.runtime.stores.wavelets import Wavelets
 
 # Grid cells in a batch. A CPU is fastest while the activations fit its caches; a GPU wants many windows.
 _CPU_CELLS, _GPU_CELLS = 2 * 24 * 48, 64 * 24 * 48
@@ -23,26 +23,29 @@ class Batch:
     target: Tensor  # window, lead, value
     last: Tensor  # window, 1, cell: the anomaly of the month of issue
     observed: Tensor  # window, lead, cell
+    recent: Tensor  # window, month, cell: the context's anomalies
 
 
 class Scored:
     """A member whose forecast windows are scored."""
 
-    def __init__(self, series: Series, domain: Domain, wavelets: Wavelets) -> None:
+    def __init__(self, series: Series, domain: Domain, packing: Packing) -> None:
         check_windows([series], domain.context + domain.horizon, "to score")
-        self.series, self.domain, self.wavelets = series, domain, wavelets
-        self.resident = Resident([series], domain, wavelets)
-        self.anomalies = torch.tensor(series.anomalies(), device=wavelets.channel.device)
+        self.series, self.domain, self.packing = series, domain, packing
+        self.resident = Resident([series], domain, packing)
+        self.anomalies = torch.tensor(series.anomalies(), device=packing.channel.device)
         self.mean, self.scale = self.resident.mean[0], self.resident.scale[0]
-        self.weights, self.indices = self.resident.weights[0], list(domain.boxes())
+        self.weights, self.indices = self.resident.weights[0], domain.boxes()
         self.windows = domain.windows(series.months)
 
     def batches(self) -> Iterator[Batch]:
         context, length = self.domain.context, self.domain.context + self.domain.horizon
         values, fields = sliding(self.resident.coefficients, length), sliding(self.anomalies, length)
-        size = batch_size(self.wavelets)
+        size = batch_size(self.packing)
         for v, f in zip(torch.split(values, size), torch.split(fields, size), strict=True):
-            yield Batch(v[:, :context], v[:, context:, 0], f[:, context - 1 : context], f[:, context:])
+            yield Batch(
+                v[:, :context], v[:, context:, 0], f[:, context - 1 : context], f[:, context:], f[:, :context]
+            )
 
 
 def issue_months(series: Series, domain: Domain) -> tuple[str, ...]:
@@ -55,9 +58,9 @@ def sliding(months: Tensor, length: int) -> Tensor:
     return months.unfold(0, length, 1).movedim(-1, 1)
 
 
-def batch_size(wavelets: Wavelets) -> int:
-    cells = _CPU_CELLS if wavelets.channel.is_cpu else _GPU_CELLS
-    return max(1, cells // (wavelets.rows * wavelets.columns))
+def batch_size(packing: Packing) -> int:
+    cells = _CPU_CELLS if packing.channel.is_cpu else _GPU_CELLS
+    return max(1, cells // (packing.rows * packing.columns))
 
 
 @torch.no_grad()

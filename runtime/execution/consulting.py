@@ -77,7 +77,7 @@ class _Consultation:
     def _train(self, entrants: list[Entrant], more: Iterable[Step] = ()) -> None:
         """All that can be done before the look, so that a failure here costs none."""
         training = self.standing.plan.training(entrant.run for entrant in entrants)
-        self.runner.ensure(without_opening(*training, *evaluations(entrants), *more))
+        self.runner.ensure(without_opening(*training, *evaluations(entrants), *more, done=self.runner.has))
 
     def _score(self, declared: DeclaredComparison) -> Scored:
         comparison = next(c for c in self.planned.comparisons if c.declared.name == declared.name)
@@ -103,4 +103,5 @@ class _Consultation:
 
     def _measure(self, identity: str) -> float:
         step = next(step for step in self.planned.preparations if self.runner.keys.identity(step) == identity)
+        self.runner.ensure([step])
         return float(self.runner.artifact(step).summary["value"])

@@ -28,6 +28,7 @@ class Options:
     data: Path | None = None
     device: str = "auto"
     rehearse: bool = False
+    allow_code: bool = False
     placement: Placement = field(default_factory=Placement)
     progress: Progress = field(default_factory=Progress)
 

@@ -1,19 +1,20 @@
 """`execute`: check everything, then take the path through the consultations, then report."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from studyspec.audit.artifacts import Artifact
-from studyspec.audit.governance import seal
 from studyspec.audit.governance.standing import Standing
-from studyspec.audit.results.outputs import Outputs, publish
+from studyspec.audit.results.outputs import Outputs, publish, refresh_database
 from studyspec.audit.results.record import StudyRecord
 from studyspec.audit.results.recording import save_record, spec_files
-from studyspec.errors import GovernanceError, InputError
+from studyspec.errors import GovernanceError, InputError, StudyError
 from studyspec.language.problems import suggest
 from studyspec.language.study import Run, Study
 from studyspec.plan.steps import Step, in_order, without_opening
 from studyspec.runtime.execution.context import Context, Options
 from studyspec.runtime.execution.programme import certain_goals, standings
+from studyspec.runtime.execution.readiness import make_ready
 from studyspec.runtime.execution.runner import Runner
 
 
@@ -32,17 +33,21 @@ class Extent:
 def execute(study: Study, options: Options, extent: Extent) -> Outputs:
     with Context.exclusive(options) as context:
         context.device  # noqa: B018 (a wrong device is refused before any work)
-        programme = _check(study, context)
+        programme = make_ready(study, context)
         if not options.rehearse:
             options.remember_data(study.name)
         _expect(programme, context, extent)
-        undecided: set[str] = set()
-        for standing in standings(study, context):
-            try:
-                _advance(standing, context, extent, undecided, main=standing.study.name == study.name)
-            finally:
-                save_record(standing, context.workspace)
-            undecided |= set() if standing.closed else {standing.study.name}
+        try:
+            _advance_all(study, context, extent)
+        except StudyError:  # what did finish can still be queried
+            with suppress(StudyError):
+                refresh_database(
+                    context.workspace,
+                    context.ledger,
+                    StudyRecord.all(context.workspace),
+                    context.progress.note,
+                )
+            raise
         if options.rehearse and extent.looks and study.spec.final_test:
             from studyspec.runtime.execution.final import rehearse_final_test
 
@@ -74,26 +79,6 @@ def estimate_power(study: Study, options: Options) -> dict[str, Artifact]:
         return {name: runner.artifact(step) for name, step in steps.items()}
 
 
-def _check(study: Study, context: Context) -> list[Standing]:
-    """Refuse what governance or the data forbid before anything trains, and seal the test months."""
-    programme = list(standings(study, context))
-    tested = [s for s in [*study.upstream.values(), study] if s.splits.test and not context.options.rehearse]
-    tests = {
-        s.splits.test: s.name for s in tested if s.splits.test and s.target and not s.target.spec.simulated
-    }
-    for months, name in tests.items():
-        seal.refuse_read(context.ledger, name, months)
-    for standing in programme:
-        for step in standing.plan.steps():
-            standing.keys.identity(step)
-    for months, name in tests.items():
-        seal.seal(context.ledger, name, months)
-    for standing in programme:
-        standing.join_namesakes()
-        standing.refuse_departures()
-    return programme
-
-
 def _expect(programme: list[Standing], context: Context, extent: Extent) -> None:
     """Tell the progress display what is certain to run."""
     steps: dict[str, Step] = {}
@@ -106,6 +91,17 @@ def _expect(programme: list[Standing], context: Context, extent: Extent) -> None
         for step in Runner(context, standing).missing(goals if extent.looks else without_opening(*goals)):
             steps.setdefault(standing.keys.key(step), step)
     context.progress.expect({step.label: context.speeds.seconds(step) for step in steps.values()})
+
+
+def _advance_all(study: Study, context: Context, extent: Extent) -> None:
+    undecided: set[str] = set()
+    for standing in standings(study, context):
+        try:
+            _advance(standing, context, extent, undecided, main=standing.study.name == study.name)
+        finally:
+            save_record(standing, context.workspace)
+        if not standing.closed:
+            undecided.add(standing.study.name)
 
 
 def _advance(

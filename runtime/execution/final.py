@@ -14,9 +14,11 @@ from studyspec.plan.declaration import declare_test
 from studyspec.plan.keys import Keys
 from studyspec.plan.plan import PlannedTest, evaluations
 from studyspec.plan.steps import Step, without_opening
+from studyspec.runtime.execution.code import allow_code
 from studyspec.runtime.execution.consulting import checkpoints, evidence, records
 from studyspec.runtime.execution.context import Context, Options
 from studyspec.runtime.execution.programme import decided, standings
+from studyspec.runtime.execution.readiness import check_windows
 from studyspec.runtime.execution.runner import Runner
 
 
@@ -61,6 +63,7 @@ def protocol_of(standing: Standing, context: Context) -> Protocol:
             f"`{model.name}` has not been trained as it is now declared. Execute the study first."
         )
     runner.ensure(_models(standing))
+    check_windows(model, _test(standing).months, standing.study.domain, runner)
     hashes = {name: first for name, (first, *_) in checkpoints([model], runner).items()}
     return Protocol(standing.history, declare_test(standing.plan, standing.keys, hashes))
 
@@ -83,6 +86,7 @@ def _freeze(standing: Standing, context: Context) -> Entry:
 
 def _read_test(standing: Standing, context: Context) -> None:
     protocol, entrants = _unchanged_protocol(standing, context), _test(standing).entrants
+    allow_code(evaluations(entrants), context.options.allow_code)
     protocol.open()
     runner = Runner(context, standing, Keys(context.door.fingerprint, context.ledger.pins, test_open=True))
     runner.ensure(evaluations(entrants))

@@ -16,7 +16,7 @@ def standings(study: Study, context: Context) -> Iterator[Standing]:
     It is lazy: each is resolved with the decisions that those before it have reached by then.
     """
     passed: dict[str, Standing] = {}
-    while name := next((n for n in awaited(study, context.options.rehearse) if n not in passed), None):
+    while name := next((n for n in study.awaited(context.options.rehearse) if n not in passed), None):
         passed[name] = context.standing(study.upstream[name])
         yield passed[name]
         study = decided(study, passed.values())
@@ -27,16 +27,6 @@ def decided(study: Study, programme: Iterable[Standing]) -> Study:
     """The study with `STUDY.adopted` meaning what these studies have decided."""
     adopted = {standing.study.name: run for standing in programme if (run := standing.adopted())}
     return resolve(study.scope, adopted) if adopted else study
-
-
-def awaited(study: Study, rehearse: bool = False) -> list[str]:
-    """A rehearsal also takes the studies that its final test comes after."""
-    final = study.spec.final_test
-    names = {*study.waits_for, *(final.after if final and rehearse else ())}
-    for name, upstream in reversed(list(study.upstream.items())):
-        if name in names:
-            names.update(upstream.waits_for)
-    return [name for name in study.upstream if name in names]
 
 
 def certain_goals(standing: Standing, *, main: bool) -> list[Step]:

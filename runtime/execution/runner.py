@@ -83,4 +83,6 @@ class Runner:
         self.context.progress.started(step)
         inputs = {role: [keys.key(need) for need in needs] for role, needs in step.inputs.items()}
         addresses = keys.key(step), keys.identity(step), keys.data(step)
-        return Order(self.workspace, step, *addresses, inputs, self.context.device)
+        return Order(
+            self.workspace, step, *addresses, inputs, self.context.device, self.context.options.allow_code
+        )

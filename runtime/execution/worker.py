@@ -17,6 +17,7 @@ from studyspec.errors import StudyError
 from studyspec.hashing import Json
 from studyspec.plan.settings import Settings
 from studyspec.plan.steps import Step, in_order
+from studyspec.runtime.execution.code import allow_code
 from studyspec.runtime.job import Job
 from studyspec.runtime.stores.door import Door
 
@@ -26,6 +27,7 @@ LOGIC = {
     "store": "stores.build:build_part",
     "train": "training.train:train",
     "lim": "models.lim:fit_lim",
+    "outside": "outside.hindcasts:import_hindcasts",
     "evaluate": "evaluation.evaluate:evaluate",
     "band_audit": "evaluation.diagnostics.band_audit:band_audit",
     "distribution_shift": "evaluation.diagnostics.shift:distribution_shift",
@@ -44,6 +46,7 @@ class Order:
     data: str | None
     inputs: dict[str, list[str]]
     device: str
+    allow_code: bool = False
 
 
 def perform(
@@ -61,6 +64,7 @@ def perform(
 def _build(order: Order, door: Door, progress: Callable[[int, int], None]) -> None:
     step, workspace = order.step, order.workspace
     door.admit(step, order.identity)
+    allow_code([step], order.allow_code)
     out = workspace.scratch / order.key / "out"
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir(parents=True)

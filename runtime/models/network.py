@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec, ModelSpec
 from studyspec.runtime.models.earthformer.model import Earthformer
+from studyspec.runtime.models.plugins import build_plugin
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def build_network(spec: ModelSpec, geometry: Geometry) -> nn.Module:
     group names to state names, and its `aliases` maps the public implementation's state names to ours.
     """
     _keep_freed_memory()
-    return Earthformer(spec, geometry)
+    return Earthformer(spec, geometry) if isinstance(spec, EarthformerSpec) else build_plugin(spec, geometry)
 
 
 def _keep_freed_memory() -> None:

@@ -20,6 +20,7 @@ _DIMENSIONS = {
     "trend": ("cell",),
     "mean": ("channel",),
     "scale": ("channel",),
+    "deviation": ("one",),
     "modes": ("mode", "cell"),
     "quantiles": ("side", "channel", "level"),
 }

@@ -39,7 +39,7 @@ def build_part(job: Job[PartSettings]) -> Json:
             if member not in fit.summary["members"]:
                 raise InputError("it has no train months. Give every split the same members.")
             fitted, values = Fitted(**read_member(fit, member)), maps.reshape(len(maps), -1)
-            _check_complete(values, fitted.ocean, months, grid)
+            check_complete(values, fitted.ocean, months, grid)
         anomalies = fitted.anomalies(values, months, grid)
         coefficients = fitted.coefficients(anomalies, wavelets)
         write_member(job.out, position, {"anomalies": anomalies, "coefficients": coefficients})
@@ -55,7 +55,7 @@ def _quantiles_to_match(job: Job[FitSettings], wavelets: Wavelets) -> Array:
     return pooled_quantiles((read_array(part, m, "coefficients") for m in members), wavelets.channel.numpy())
 
 
-def _check_complete(values: Array, ocean: Array, months: Months, grid: Grid) -> None:
+def check_complete(values: Array, ocean: Array, months: Months, grid: Grid) -> None:
     missing = ocean & ~np.isfinite(values)
     if missing.any():
         month, cell = divmod(int(missing.argmax()), len(ocean))

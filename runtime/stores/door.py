@@ -10,6 +10,9 @@ from studyspec.audit.governance.ledger import Ledger
 from studyspec.audit.workspace import Workspace
 from studyspec.errors import GovernanceError, InputError
 from studyspec.hashing import digest
+from studyspec.language.schema.domain import Grid
+from studyspec.language.source import Source
+from studyspec.months import Months
 from studyspec.plan.steps import Reading, Step
 from studyspec.runtime.sources.locate import signature
 
@@ -62,6 +65,17 @@ class Door:
             raise InputError(
                 f"The data of `{reading.source.name}` changed since it was checked. Execute again."
             )
+
+    def look(
+        self, source: Source, grid: Grid, months: Months, study: str, purpose: str, **more: object
+    ) -> "NDArray[np.float32]":
+        """The first member's values, for a user who names the months. Nothing is shown unrecorded."""
+        reading = Reading(source, grid, "train", months)
+        self._refuse_closed(reading)
+        _, field = next(self._read(reading))
+        if not source.spec.simulated:
+            seal.record_read(self.ledger, study, months, purpose, **more)
+        return field.values
 
     def _refuse_closed(self, reading: Reading) -> None:
         if reading.part == "test":

@@ -24,6 +24,8 @@ class Fitted:
     trend: Array
     mean: Array
     scale: Array
+    deviation: Array
+    """Of the ocean's anomalies, as one number."""
     modes: Array | None = None
     quantiles: Array | None = None
 
@@ -58,6 +60,7 @@ def fit_member(values: Array, settings: FitSettings, wavelets: Wavelets, match: 
         fitted = replace(fitted, modes=_modes(fitted.anomalies(train, months, grid), settings.modes, grid))
     anomalies = fitted.anomalies(train, months, grid)
     fitted = _normalizing(fitted, fitted.coefficients(anomalies, wavelets), channel)
+    fitted = replace(fitted, deviation=np.array([anomalies[:, fitted.ocean].std() or 1], np.float32))
     if match is None:
         return fitted
     own = channel_quantiles(fitted.coefficients(anomalies, wavelets), channel)
@@ -76,7 +79,8 @@ def _seasons(values: Array, settings: FitSettings, channels: int) -> Fitted:
         trend = _trend(values[settings.months.within(hull)], settings.months)
     numbers = np.array(list(base))
     climatology = _calendar_means(values[base.within(hull)] - numbers[:, None] * trend, numbers)
-    return Fitted(ocean, climatology, trend, np.zeros(channels, np.float32), np.ones(channels, np.float32))
+    ones = np.ones(channels, np.float32)
+    return Fitted(ocean, climatology, trend, 0 * ones, ones, ones[:1])
 
 
 def _ocean(values: Array, months: Months) -> Array:

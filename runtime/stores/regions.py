@@ -15,14 +15,14 @@ def cell_areas(grid: Grid) -> Array:
 
 
 def region_weights(domain: Domain, ocean: Array) -> Array:
-    """(region, cell). A row sums to 1, or to 0 for the equator of a domain that has none."""
-    inside = [_inside(domain, box) for box in (domain, EQUATOR, *domain.boxes().values())]
-    weights = np.stack(inside) * ocean * cell_areas(domain)
-    totals = weights.sum(axis=1, keepdims=True)
-    for name, total in zip(domain.boxes(), totals[FIRST_INDEX:, 0], strict=True):
-        if not total:
+    """(region, cell). A row sums to 1; to 0 for a dipole, or for an equator outside the domain."""
+    rows = [_mean_over(box, domain, ocean) for box in (domain, EQUATOR)]
+    for name, index in domain.boxes().items():
+        poles = [_mean_over(box, domain, ocean) for box in (index, index.minus) if box]
+        if not all(pole.any() for pole in poles):
             raise InputError(f"The index {name} has no ocean cell. Move its box, or use a finer grid.")
-    return np.asarray(weights / np.where(totals, totals, 1))
+        rows.append(poles[0] - sum(poles[1:]))
+    return np.stack(rows)
 
 
 def nino34_region(domain: Domain, needed_by: str) -> int:
@@ -31,7 +31,8 @@ def nino34_region(domain: Domain, needed_by: str) -> int:
     return FIRST_INDEX + list(domain.boxes()).index("nino34")
 
 
-def _inside(grid: Grid, box: Box) -> Array:
+def _mean_over(box: Box, grid: Grid, ocean: Array) -> Array:
     inside = np.zeros(grid.grid, dtype=bool)
     inside[np.ix_(*grid.cells(box))] = True
-    return inside.ravel()
+    weights = inside.ravel() * ocean * cell_areas(grid)
+    return np.asarray(weights / (weights.sum() or 1))

@@ -8,25 +8,25 @@ import torch
 from torch import Tensor
 
 from studyspec.language.schema.domain import Domain
+from studyspec.runtime.stores.packing import Packing
 from studyspec.runtime.stores.regions import region_weights
 from studyspec.runtime.stores.series import Series
-from studyspec.runtime.stores.wavelets import Wavelets
 
 
 class Resident:
     """Series laid end to end in one allocation, with the target's normalization and weights for each."""
 
-    def __init__(self, series: Sequence[Series], domain: Domain, wavelets: Wavelets) -> None:
-        device = wavelets.channel.device
+    def __init__(self, series: Sequence[Series], domain: Domain, packing: Packing) -> None:
+        device = packing.channel.device
         *starts, total = accumulate((len(one.months) for one in series), initial=0)
-        self.coefficients = torch.empty(total, len(series[0].stores), wavelets.size, device=device)
+        self.coefficients = torch.empty(total, series[0].sides, packing.size, device=device)
         for start, one in zip(starts, series, strict=True):
             for side, rows in enumerate(self.coefficients[start : start + len(one.months)].unbind(1)):
-                rows.copy_(torch.from_numpy(one.coefficients(side)))
+                rows.copy_(torch.from_numpy(packing.stored(one, side)))
         fits = [one.fitted() for one in series]
         self.starts = torch.tensor(starts, device=device)
-        self.mean = torch.tensor(np.stack([fit.mean for fit in fits]), device=device)[:, wavelets.channel]
-        self.scale = torch.tensor(np.stack([fit.scale for fit in fits]), device=device)[:, wavelets.channel]
+        moments = torch.tensor(np.stack([packing.normalization(fit) for fit in fits]), device=device)
+        self.mean, self.scale = moments[:, 0, packing.channel], moments[:, 1, packing.channel]
         weights = np.stack([region_weights(domain, fit.ocean) for fit in fits])
         self.weights = torch.tensor(weights, device=device)  # series, region, cell
 

@@ -40,6 +40,10 @@ class Series:
         """What it is sampled and reported under."""
         return self.member if self.position is None else str(self.position)
 
+    @property
+    def sides(self) -> int:
+        return len(self.stores)
+
     def fitted(self, side: int = 0) -> Fitted:
         return Fitted(**read_member(self.stores[side].fit, self.member))
 

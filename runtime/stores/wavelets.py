@@ -2,11 +2,19 @@
 
 import warnings
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from studyspec.language.schema.runs import BANDS
+from studyspec.runtime.stores.arrays import Array
+from studyspec.runtime.stores.packing import Packing
+
+if TYPE_CHECKING:
+    from studyspec.runtime.stores.fitted import Fitted
+    from studyspec.runtime.stores.series import Series
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", message=".*pkg_resources")
@@ -20,34 +28,26 @@ _LAYOUT = ((4, slice(0, 1)), (2, slice(1, 13)), (4, slice(13, 25)), (8, slice(25
 _MONTHS_AT_ONCE = 120
 
 
-class Wavelets(nn.Module):
-    """Converts between a month's field (cell), its packed values (value) and the network's dense map.
-
-    Values run band by band, each in row, column, channel order. `channel`, `band`, `row` and `column`
-    give the place of each value.
-    """
+class Wavelets(Packing):
+    """Values run band by band, each in row, column, channel order."""
 
     channel_names = (BANDS[0], *(f"{band}_{name}" for band in BANDS[1:] for name in _ORIENTED))
     channels = len(channel_names)
-    channel: Tensor
-    band: Tensor
-    row: Tensor
-    column: Tensor
 
     def __init__(self, rows: int, columns: int) -> None:
-        super().__init__()
-        self.rows, self.columns = rows, columns
+        super().__init__(rows, columns)
         self.transform = DTCWTForward(J=3, biort="near_sym_a", qshift="qshift_a")
         inverse = DTCWTInverse(biort="near_sym_a", qshift="qshift_a")
         self.levels = nn.ModuleList(_Level(inverse, level, rows, columns) for level in range(3))
-        axes = torch.meshgrid(*map(torch.arange, (rows, columns, self.channels)), indexing="ij")
-        for name, axis in zip(("row", "column", "channel"), axes, strict=True):
-            self.register_buffer(name, self.gather(axis))
-        self.register_buffer("band", (self.channel + len(_ORIENTED) - 1) // len(_ORIENTED))
-        self.size = len(self.channel)
+        self.band = (self.channel + len(_ORIENTED) - 1) // len(_ORIENTED)
+
+    def stored(self, series: "Series", side: int) -> Array:
+        return series.coefficients(side)
+
+    def normalization(self, fitted: "Fitted") -> Array:
+        return np.stack([fitted.mean, fitted.scale])
 
     def analyze(self, fields: Tensor) -> Tensor:
-        """(month, cell) to (month, value)."""
         pieces = []
         for images in torch.split(fields.reshape(-1, 1, self.rows, self.columns), _MONTHS_AT_ONCE):
             low, highs = self.transform(images)
@@ -56,7 +56,7 @@ class Wavelets(nn.Module):
         return torch.cat(pieces)
 
     def synthesize(self, values: Tensor) -> Tensor:
-        """(..., value) to (..., cell): the inverse transform, as a few small matrix products."""
+        """The inverse transform, as a few small matrix products."""
         low, *highs = self._bands(values)
         field = low[..., 0]
         for level, high in zip(reversed(self.levels), reversed(highs), strict=True):
@@ -64,7 +64,7 @@ class Wavelets(nn.Module):
         return field.flatten(-2)
 
     def spread(self, values: Tensor) -> Tensor:
-        """(..., input, value) to (..., row, column, input × channel), zero where a band has no value."""
+        """Zero where a band has no value."""
         *leading, inputs, _ = values.shape
         dense = values.new_zeros(*leading, self.rows, self.columns, inputs, self.channels)
         for (stride, channels), band in zip(_LAYOUT, self._bands(values), strict=True):
@@ -72,7 +72,6 @@ class Wavelets(nn.Module):
         return dense.flatten(-2)
 
     def gather(self, dense: Tensor) -> Tensor:
-        """(..., row, column, channel) to (..., value)."""
         bands = [dense[..., ::stride, ::stride, channels] for stride, channels in _LAYOUT]
         return torch.cat([band.flatten(-3) for band in bands], dim=-1)
 

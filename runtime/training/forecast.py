@@ -14,8 +14,8 @@ from studyspec.runtime.evaluation.forecasters import Forecast
 from studyspec.runtime.evaluation.reduction import Columns, statistics, window_stats
 from studyspec.runtime.evaluation.windows import Scored, collect
 from studyspec.runtime.job import Job
+from studyspec.runtime.stores.packing import Packing
 from studyspec.runtime.stores.series import Series, of_split
-from studyspec.runtime.stores.wavelets import Wavelets
 from studyspec.runtime.training.loss import Errors, Objective
 from studyspec.runtime.training.predictor import Predictor
 from studyspec.runtime.training.selection import Rule, Scores, Validation
@@ -23,12 +23,12 @@ from studyspec.runtime.training.task import read_series
 
 
 class ForecastTask:
-    def __init__(self, job: Job[TrainSettings], wavelets: Wavelets) -> None:
-        self.domain, self.wavelets = job.settings.domain, wavelets
+    def __init__(self, job: Job[TrainSettings], packing: Packing) -> None:
+        self.domain, self.packing = job.settings.domain, packing
         self.length = self.domain.context + self.domain.horizon
-        self.objective = Objective(job.settings.protocol.loss, self.domain, wavelets)
+        self.objective = Objective(job.settings.protocol.loss, self.domain, packing)
         self.training, selection = _divide(job)
-        self.members = [Scored(one, self.domain, wavelets) for one in selection]
+        self.members = [Scored(one, self.domain, packing) for one in selection]
         self.selection_windows = sum(member.windows for member in self.members)
         columns = [self._measure(forecasters.persistence(member), member) for member in self.members]
         self.persistence = self._scores(columns)
@@ -37,7 +37,7 @@ class ForecastTask:
     def loss(self, predictor: Predictor, values: Tensor, scale: Tensor, weights: Tensor) -> Tensor:
         context, target = values[:, : self.domain.context], values[:, self.domain.context :, 0]
         forecast = context[:, -1:, 0] + predictor(context)
-        return self.objective(Errors(forecast - target, scale, weights, self.wavelets))
+        return self.objective(Errors(forecast - target, scale, weights, self.packing))
 
     def validate(self, predictor: Predictor, step: int) -> Validation:
         groups: dict[str, list[Columns]] = {}
@@ -53,7 +53,7 @@ class ForecastTask:
 
         def with_loss(forecast: Forecast) -> dict[str, Tensor]:
             error = forecast.coefficients - forecast.batch.target
-            loss = self.objective(Errors(error, member.scale[None], member.weights[None], self.wavelets))
+            loss = self.objective(Errors(error, member.scale[None], member.weights[None], self.packing))
             return statistics(forecast, member) | {"loss": loss[:, None].double()}
 
         return collect(map(with_loss, forecasts), member.windows)

@@ -6,34 +6,34 @@ import torch
 from torch import Tensor
 
 from studyspec.language.schema.runs import Mask
-from studyspec.runtime.stores.wavelets import Wavelets
+from studyspec.runtime.stores.packing import Packing
 
 HIDDEN_SHARE = 0.25
 GAP_MONTHS = 2
 
 
-def hide(masks: Sequence[Mask], choice: Tensor, noise: Tensor, wavelets: Wavelets) -> Tensor:
+def hide(masks: Sequence[Mask], choice: Tensor, noise: Tensor, packing: Packing) -> Tensor:
     """Which values are hidden. `choice` picks each window's mask; `noise` is (window, month, value)."""
     hidden = torch.zeros_like(noise, dtype=torch.bool)
     for number, mask in enumerate(masks):
-        hidden |= _MASKS[mask](noise, wavelets) & (choice == number)[:, None, None]
+        hidden |= _MASKS[mask](noise, packing) & (choice == number)[:, None, None]
     return hidden
 
 
-def _element(noise: Tensor, wavelets: Wavelets) -> Tensor:
+def _element(noise: Tensor, packing: Packing) -> Tensor:
     return noise < HIDDEN_SHARE
 
 
-def _month(noise: Tensor, wavelets: Wavelets) -> Tensor:
+def _month(noise: Tensor, packing: Packing) -> Tensor:
     ranks = noise[..., :1].argsort(dim=1, stable=True)
     return ranks < max(1, int(HIDDEN_SHARE * noise.shape[1]))
 
 
-def _block(noise: Tensor, wavelets: Wavelets) -> Tensor:
+def _block(noise: Tensor, packing: Packing) -> Tensor:
     axes = (
         (_months(noise), noise.shape[1]),
-        (wavelets.row, wavelets.rows),
-        (wavelets.column, wavelets.columns),
+        (packing.row, packing.rows),
+        (packing.column, packing.columns),
     )
     months, rows, columns = (
         _run(places, length, max(1, length // 2), noise[:, :1, axis, None])
@@ -42,12 +42,12 @@ def _block(noise: Tensor, wavelets: Wavelets) -> Tensor:
     return months & rows & columns
 
 
-def _middle_gap(noise: Tensor, wavelets: Wavelets) -> Tensor:
+def _middle_gap(noise: Tensor, packing: Packing) -> Tensor:
     interior = noise.shape[1] - 2
     return _run(_months(noise) - 1, interior, min(GAP_MONTHS, interior), noise[:, :1, :1])
 
 
-def _future_gap(noise: Tensor, wavelets: Wavelets) -> Tensor:
+def _future_gap(noise: Tensor, packing: Packing) -> Tensor:
     return _months(noise) >= noise.shape[1] - GAP_MONTHS
 
 
@@ -61,7 +61,7 @@ def _run(places: Tensor, length: int, span: int, uniform: Tensor) -> Tensor:
     return (start <= places) & (places < start + span)
 
 
-_MASKS: dict[Mask, Callable[[Tensor, Wavelets], Tensor]] = {
+_MASKS: dict[Mask, Callable[[Tensor, Packing], Tensor]] = {
     "element": _element,
     "month": _month,
     "block": _block,

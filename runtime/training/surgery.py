@@ -57,7 +57,11 @@ def transplant(network: nn.Module, state: State, reinitialize: Sequence[str]) ->
 
 @torch.no_grad()
 def zero_output(network: nn.Module) -> None:
-    for name in select(network, ["output_projection"], "head"):
+    if not group(network, "output_projection"):
+        raise InputError(
+            "`head: zero_output` needs a model with an `output_projection` in its `tensor_groups`."
+        )
+    for name in group(network, "output_projection"):
         network.get_parameter(name).zero_()
 
 

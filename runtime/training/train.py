@@ -6,9 +6,9 @@ from studyspec.errors import StudyError
 from studyspec.hashing import Json
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
+from studyspec.runtime.stores.packing import packing_for
 from studyspec.runtime.stores.resident import Resident
 from studyspec.runtime.stores.series import check_windows
-from studyspec.runtime.stores.wavelets import Wavelets
 from studyspec.runtime.training import checkpoints, surgery
 from studyspec.runtime.training.curve import write_curve
 from studyspec.runtime.training.determinism import PRECISION, deterministic
@@ -24,14 +24,14 @@ from studyspec.runtime.training.task import Task
 @deterministic()
 def train(job: Job[TrainSettings]) -> Json:
     settings = job.settings
-    wavelets = Wavelets(*settings.domain.grid).to(job.device)
-    task: Task = (ForecastTask if settings.task == "forecast" else MaskedTask)(job, wavelets)
+    packing = packing_for(settings.model.representation, settings.domain.grid).to(job.device)
+    task: Task = (ForecastTask if settings.task == "forecast" else MaskedTask)(job, packing)
     check_windows(task.training, task.length, "left to train on")
-    inputs = len(task.training[0].stores)
-    predictor = Predictor(settings, wavelets, inputs)
+    inputs = task.training[0].sides
+    predictor = Predictor(settings, packing, inputs)
     tensors = _initialize(predictor.network, job)
     tensors |= surgery.set_boundary(predictor.network, settings.protocol.trainable)
-    stepper = Stepper(task, predictor, Resident(task.training, settings.domain, wavelets), settings.protocol)
+    stepper = Stepper(task, predictor, Resident(task.training, settings.domain, packing), settings.protocol)
     loop = Loop(job, stepper, first=_continue(stepper, job) if settings.continues else 0)
     at_persistence = _check_start(loop.start(), task, job)
     loop.run()

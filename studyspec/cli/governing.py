@@ -1,10 +1,19 @@
 """Commands that write to the ledger, besides `execute`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from studyspec.cli.options import DEFAULT_SPEC, DataDir, Device, SpecPath, WorkspaceDir, following_up
+from studyspec.cli.options import (
+    DEFAULT_SPEC,
+    AllowCode,
+    DataDir,
+    Device,
+    SpecPath,
+    WorkspaceDir,
+    following_up,
+)
 from studyspec.cli.terminal import print_outputs
 
 
@@ -50,6 +59,7 @@ def final_test(
     spec: SpecPath = DEFAULT_SPEC,
     data: DataDir = None,
     device: Device = "auto",
+    allow_code: AllowCode = False,
     workspace: WorkspaceDir = None,
 ) -> None:
     """Read the sealed months, once, under the frozen protocol."""
@@ -57,7 +67,7 @@ def final_test(
     from studyspec.runtime.execution import final
 
     study, options = following_up(spec, workspace, data, device)
-    with with_bars(options) as options:
+    with with_bars(replace(options, allow_code=allow_code)) as options:
         outputs = final.final_test(study, options)
     print_outputs(outputs)
 

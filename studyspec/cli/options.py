@@ -19,6 +19,7 @@ WorkspaceDir = Annotated[
 ]
 DataDir = Annotated[Path | None, typer.Option("--data", help="Where relative data paths start.")]
 Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or cuda:N.")]
+AllowCode = Annotated[bool, typer.Option("--allow-code", help="Run the Python of plugged-in models.")]
 Rehearsed = Annotated[bool, typer.Option("--rehearse", help="Use the rehearsal instead of the real study.")]
 
 

@@ -9,6 +9,7 @@ import typer
 
 from studyspec.cli.options import (
     DEFAULT_SPEC,
+    AllowCode,
     DataDir,
     Device,
     SpecPath,
@@ -61,6 +62,7 @@ def execute(
     no_consult: Annotated[bool, typer.Option("--no-consult", help="Train, and spend no look.")] = False,
     rehearse: Rehearse = False,
     workspace: WorkspaceDir = None,
+    allow_code: AllowCode = False,
     jobs: Jobs = None,
     executor: ExecutorName = "local",
     site: SiteFile = None,
@@ -73,7 +75,9 @@ def execute(
 
     study = load(spec)
     options = replace(
-        options_for(workspace, data, device, rehearse), placement=Placement(executor, jobs, site)
+        options_for(workspace, data, device, rehearse),
+        allow_code=allow_code,
+        placement=Placement(executor, jobs, site),
     )
     with with_bars(options) as options:
         outputs = coordinator.execute(study, options, coordinator.Extent(until, not no_consult))

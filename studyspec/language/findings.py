@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from studyspec.language.problems import Place
+from studyspec.language.problems import Place, listed
 from studyspec.language.study import Comparison, Consultation, Run, Store, Study
 from studyspec.language.windows import selection_months
 
@@ -23,6 +23,7 @@ def findings(study: Study) -> list[Finding]:
     pairs = [(c, comparison) for c in study.consultations.values() for comparison in c.comparisons]
     found = [
         *(finding for pair in pairs for finding in _comparison(*pair)),
+        *_selected_on_validation(runs),
         *(finding for run in runs for finding in _run(run)),
         *(finding for run in runs if run.stores for finding in _relatives(run.stores[0])),
         *_amendments(study),
@@ -58,14 +59,23 @@ def _pretraining(run: Run) -> int:
     return sum(ancestor.spec.steps for ancestor in run.lineage() if ancestor.role == "rung")
 
 
-def _run(run: Run) -> Iterator[Finding]:
-    if run.selects_on == "validation":
+def _selected_on_validation(runs: list[Run]) -> Iterator[Finding]:
+    by_reason: dict[str | None, list[Run]] = {}
+    for run in (run for run in runs if run.selects_on == "validation"):
+        by_reason.setdefault(run.spec.select.because, []).append(run)
+    for because, alike in by_reason.items():
         message = (
-            f"`{run.name}` is selected on the validation months that also judge it, which flatters it. "
-            f"Declared reason: {run.spec.select.because}"
+            f"The steps of {listed(run.name for run in alike)} are selected on the validation months that "
+            f"also judge them, which flatters the scores. Declared reason: {because}"
         )
-        yield Finding("selection_on_consulted_split", message, run.at("select"))
-    if run.weights:
+        yield Finding("selection_on_consulted_split", message, alike[0].at("select"))
+
+
+def _run(run: Run) -> Iterator[Finding]:
+    if run.forecast:
+        message = f"`{run.name}` is an outside forecast: its training could not be audited."
+        yield Finding("unknown_lineage", message, run.place)
+    if run.spec.weights:
         message = f"`{run.name}` starts from imported weights, whose training could not be audited."
         yield Finding("unknown_lineage", message, run.at("weights"))
     if run.selects_on == "train_tail" and not run.stores[0].spec.simulated:

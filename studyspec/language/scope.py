@@ -17,7 +17,7 @@ SECTIONS = {
     "store": ("stores",),
     "model": ("models",),
     "protocol": ("protocols",),
-    "run": ("rungs", "candidates", "twins"),
+    "run": ("rungs", "candidates", "twins", "forecasts"),
     "thresholds": ("thresholds",),
     "diagnostic": ("diagnostics",),
     "case study": ("case_studies",),

@@ -12,6 +12,7 @@ from studyspec.language.schema.spec import Spec
 
 NOT_IN_A_RULE = "Case studies and the test split are reported, never part of a rule."
 
+_MARKER = re.compile(r"<\w+>|\[key]")  # what pydantic adds to a location
 _STAND_INS = {"studyspec": 1, "study": "unnamed"}
 _EXPECTED = {
     "dict_type": "a mapping, such as {key: value}",
@@ -61,7 +62,8 @@ def _report(document: Document, errors: list[ErrorDetails], problems: Problems) 
 
 def _explain(document: Document, error: ErrorDetails) -> tuple[str, str]:
     kind, value = error["type"], error["input"]
-    key = next(str(part) for part in reversed(error["loc"]) if isinstance(part, str) and part[:1] not in "<[")
+    names = [part for part in error["loc"] if isinstance(part, str) and not _MARKER.fullmatch(part)]
+    key = names[-1] if names else ""
     if kind == "extra_forbidden":
         fix = "Use `like`." if key == "<<" else suggest(key, _keys_at(error["loc"][:-1]))
         return f"unknown key `{key}`", fix

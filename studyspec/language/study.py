@@ -6,8 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place
 from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.forecasts import ForecastSpec
 from studyspec.language.schema.rules import (
     OUTCOMES,
     Bootstrap,
@@ -24,7 +26,7 @@ from studyspec.months import Months
 
 STOP = "stop"
 
-Role = Literal["rung", "candidate", "twin", "built_in"]
+Role = Literal["rung", "candidate", "twin", "outside", "built_in"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,10 @@ class Run(Entry):
     parent_selector: str = "best"
     twin_of: "Run | None" = None
     zero_inputs: tuple[int, ...] = ()
-    weights: Path | None = None
+    plugin: Plugin | None = None
+    forecast: ForecastSpec | None = None
+    folder: Path = Path()
+    """Where the path of its `weights` or its `forecast` starts."""
 
     @classmethod
     def built_in(cls, name: str, store: Store) -> "Run":
@@ -200,6 +205,15 @@ class Study:
         amended = [amendment.take for amendment in self.spec.amendments if amendment.after == name]
         targets = [*self.consultations[name].spec.branches.values(), *amended]
         return [target for target in dict.fromkeys(targets) if target in self.consultations]
+
+    def awaited(self, rehearse: bool = False) -> list[str]:
+        """The studies that run first, upstream first. A rehearsal adds those that its test comes after."""
+        final = self.spec.final_test
+        names = {*self.waits_for, *(final.after if final and rehearse else ())}
+        for name, upstream in reversed(list(self.upstream.items())):
+            if name in names:
+                names.update(upstream.waits_for)
+        return [name for name in self.upstream if name in names]
 
     def reached_runs(self) -> list[Run]:
         """Its own runs, those that it compares, audits or tests, and all their ancestors."""

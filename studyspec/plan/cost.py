@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.plan.settings import BandAuditSettings, EvaluateSettings, TrainSettings
 from studyspec.plan.steps import Step
 
@@ -12,6 +13,7 @@ _FORWARD_SHARE = 0.3
 _PER_STORED_MONTH = 2e-4
 _PER_STEP = 0.1
 _UNKNOWN_MEMBERS = 12
+_PLUGIN_WIDTH = 16
 _LIBRARY_BYTES = 500e6
 _ACTIVATION_BYTES = 8e6  # per window and unit of width
 
@@ -67,7 +69,7 @@ def memory(step: Step) -> float:
         return (
             _LIBRARY_BYTES
             + resident
-            + _ACTIVATION_BYTES * settings.model.width * settings.protocol.batch * _size(settings)
+            + _ACTIVATION_BYTES * _width(settings) * settings.protocol.batch * _size(settings)
         )
     return _LIBRARY_BYTES + resident
 
@@ -116,4 +118,9 @@ def _size(settings: TrainSettings) -> float:
 
 def _window_seconds(settings: TrainSettings) -> float:
     fixed, linear, square = _TRAINING
-    return fixed + _size(settings) * (linear * settings.model.width + square * settings.model.width**2)
+    return fixed + _size(settings) * (linear * _width(settings) + square * _width(settings) ** 2)
+
+
+def _width(settings: TrainSettings) -> int:
+    """A plugged-in model's cost is unknown; the workspace's measured speed soon corrects the guess."""
+    return settings.model.width if isinstance(settings.model, EarthformerSpec) else _PLUGIN_WIDTH

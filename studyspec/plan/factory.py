@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.forecasts import Convention, ForecastSpec
 from studyspec.language.schema.runs import Protocol, Selection, Weighted
 from studyspec.language.source import Source
 from studyspec.language.study import Diagnostic, Run, Store, Study
@@ -13,6 +15,7 @@ from studyspec.plan.settings import (
     EvaluateSettings,
     FitSettings,
     LimSettings,
+    OutsideSettings,
     Part,
     PartSettings,
     ScoredSplit,
@@ -21,6 +24,8 @@ from studyspec.plan.settings import (
     TrainSettings,
 )
 from studyspec.plan.steps import Reading, Step
+
+_FORECASTERS = {"train": "network", "lim": "lim", "outside": "outside"}
 
 
 class StepFactory:
@@ -70,18 +75,31 @@ class StepFactory:
         return self.step(f"store {name} {part} {months}", settings, {"fit": (fit,)}, reading)
 
     def models(self, run: Run) -> tuple[Step, ...]:
-        if run.role != "built_in":
+        if run.forecast:
+            return (self.outside(run, run.forecast),)
+        if run.model:
             return tuple(self._network(run, position) for position in range(len(run.seeds)))
-        if run.name != "lim":
-            return ()
+        return (self.lim(run),) if run.name == "lim" else ()
+
+    def outside(self, run: Run, spec: ForecastSpec) -> Step:
+        settings = OutsideSettings(
+            domain=_with_indices(run.domain, ()),
+            convention=Convention(init=spec.init, first_lead=spec.first_lead),
+            variable=spec.variable,
+            index=None if spec.gridded else spec.index,
+        )
+        inputs = {"fit": self._fits(run.stores)}
+        return self.step(f"import {self.run_name(run)}", settings, inputs, weights=self._file(run, spec.path))
+
+    def lim(self, run: Run) -> Step:
         settings = LimSettings(domain=_with_indices(run.domain, ()), holdout=run.holdout)
-        return (self.step(f"fit lim on {self.store_name(run.stores[0])}", settings, self._data(run.stores)),)
+        return self.step(f"fit lim on {self.store_name(run.stores[0])}", settings, self._data(run.stores))
 
     def evaluations(self, run: Run, split: ScoredSplit) -> tuple[Step, ...]:
         settings = EvaluateSettings.model_validate(
             {
                 "domain": self.study.domain if split in ("validation", "test") else run.domain,
-                "forecaster": run.name if run.role == "built_in" else "network",
+                "forecaster": _FORECASTERS[models[0].kind] if (models := self.models(run)) else run.name,
                 "split": split,
                 "holdout": run.holdout,
             }
@@ -96,7 +114,7 @@ class StepFactory:
             self.step(
                 f"score {replicate_name(self.run_name(run), position)} on {where}", settings, data | model
             )
-            for position, model in enumerate([{"model": (model,)} for model in self.models(run)] or [{}])
+            for position, model in enumerate([{"model": (model,)} for model in models] or [{}])
         )
 
     def diagnostic(self, diagnostic: Diagnostic) -> Step:
@@ -115,9 +133,9 @@ class StepFactory:
         settings: Settings,
         inputs: Mapping[str, tuple[Step, ...]],
         reading: Reading | None = None,
-        weights: Path | None = None,
+        **outside: Any,
     ) -> Step:
-        return self._steps.setdefault(label, Step(label, settings, inputs, reading, weights))
+        return self._steps.setdefault(label, Step(label, settings, inputs, reading, **outside))
 
     def train_settings(self, run: Run, seed: int) -> TrainSettings:
         assert run.model
@@ -151,7 +169,15 @@ class StepFactory:
                 self._network(parent, parent.seeds.index(seed) if seed in parent.seeds else 0),
             )
         settings = self.train_settings(run, seed)
-        return self.step(label, settings, inputs, weights=run.weights if settings.weights_sha256 else None)
+        weights = (
+            self._file(run, run.spec.weights.path) if run.spec.weights and settings.weights_sha256 else None
+        )
+        return self.step(label, settings, inputs, weights=weights, plugin=run.plugin)
+
+    def _file(self, run: Run, path: str) -> Path:
+        """Beside the spec, or else under the data folder."""
+        beside = run.folder / Path(path).expanduser()
+        return beside if beside.exists() or self.data is None else self.data / path
 
     def _source(self, name: str, store: Store) -> Source:
         return Source(name, store.spec, self.data or store.folder)

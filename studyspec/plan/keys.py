@@ -7,7 +7,8 @@ ledger pins each identity that a finished consultation rests on to the key that 
 
 from collections.abc import Callable, Mapping
 
-from studyspec.hashing import Json, digest
+from studyspec.errors import InputError
+from studyspec.hashing import Json, digest, file_digest
 from studyspec.plan.steps import Reading, Step
 
 SEALED = "sealed"
@@ -20,16 +21,15 @@ class Keys:
         self, fingerprint: Callable[[Reading], str], pins: Mapping[str, Json], test_open: bool = False
     ):
         self._fingerprint, self._pins, self._test_open = fingerprint, pins, test_open
-        self._data: dict[Step, str] = {}
+        self._data: dict[Step, str | None] = {}
         self._identities: dict[Step, str] = {}
         self._keys: dict[Step, str] = {}
 
     def data(self, step: Step) -> str | None:
-        """The hash of the source values that the step reads."""
-        if step.reading and step not in self._data:
-            sealed = step.reading.part == "test" and not self._test_open
-            self._data[step] = SEALED if sealed else self._fingerprint(step.reading)
-        return self._data.get(step)
+        """The hash of what the step takes from outside the plan: source values, code or forecasts."""
+        if step not in self._data:
+            self._data[step] = self._hash_outside(step)
+        return self._data[step]
 
     def identity(self, step: Step) -> str:
         if step not in self._identities:
@@ -49,6 +49,16 @@ class Keys:
 
     def pin(self, step: Step) -> Json | None:
         return self._pins.get(self.identity(step))
+
+    def _hash_outside(self, step: Step) -> str | None:
+        if step.reading:
+            sealed = step.reading.part == "test" and not self._test_open
+            return SEALED if sealed else self._fingerprint(step.reading)
+        if step.weights and step.kind == "outside":
+            if not step.weights.is_file():
+                raise InputError(f"There is no file {step.weights}, which is needed to {step.label}.")
+            return file_digest(step.weights)
+        return step.plugin.digest() if step.plugin else None
 
 
 def _each_input(step: Step, address: Callable[[Step], str]) -> dict[str, list[str]]:

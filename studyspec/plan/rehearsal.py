@@ -4,11 +4,13 @@ from dataclasses import replace
 from math import gcd
 
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
-from studyspec.language.schema.runs import Weighted
+from studyspec.language.schema.forecasts import ForecastSpec
+from studyspec.language.schema.runs import EarthformerSpec, Weighted
 from studyspec.language.schema.stores import Simulator, StoreSpec
 from studyspec.language.study import Run, Store
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.settings import TrainSettings
+from studyspec.plan.steps import Step
 
 WIDTH = 16
 RESAMPLES = 500
@@ -26,6 +28,10 @@ class RehearsalFactory(StepFactory):
         )
         return replace(store, spec=stand_in)
 
+    def outside(self, run: Run, spec: ForecastSpec) -> Step:
+        """The file forecasts the real ocean, so the linear model stands in for it."""
+        return self.lim(run)
+
     def train_settings(self, run: Run, seed: int) -> TrainSettings:
         settings = super().train_settings(run, seed)
         real = settings.protocol
@@ -41,7 +47,11 @@ class RehearsalFactory(StepFactory):
             "validate_every": "epoch" if real.validate_every == "epoch" else 10 * steps,
             "sampling": "balanced" if unnamed else real.sampling,
         }
-        model = {"width": WIDTH, "heads": gcd(settings.model.heads, WIDTH)}
+        model = (
+            {"width": WIDTH, "heads": gcd(run.model.heads, WIDTH)}
+            if isinstance(run.model, EarthformerSpec)
+            else {}
+        )
         return settings.model_copy(
             update={
                 "protocol": real.model_copy(update=protocol),

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 
 from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.domain import Domain, Grid
+from studyspec.language.schema.forecasts import Convention
 from studyspec.language.schema.rules import Bootstrap, Thresholds
 from studyspec.language.schema.runs import Mask, ModelSpec, Protocol
 
@@ -78,16 +79,26 @@ class LimSettings(Settings):
     holdout: tuple[str, ...] = ()
 
 
+class OutsideSettings(Settings):
+    """Import a file of forecasts: gridded, or of one `index`. Inputs: `fit`, the target's."""
+
+    kind = "outside"
+    domain: Domain
+    convention: Convention
+    variable: str | None = None
+    index: str | None = None
+
+
 class EvaluateSettings(Settings):
     """Score a forecaster on every window of a split.
 
-    Inputs: `fit` and `scored`, one per store; `model`, for a network or `lim`.
+    Inputs: `fit` and `scored`, one per store; `model`, unless it is persistence or zero.
     `holdout` scores the held-out members, and `train_tail` the last months of the others.
     """
 
     kind = "evaluate"
     domain: Domain
-    forecaster: Literal["network", "persistence", "zero", "lim"]
+    forecaster: Literal["network", "persistence", "zero", "lim", "outside"]
     split: ScoredSplit
     holdout: tuple[str, ...] = ()
 

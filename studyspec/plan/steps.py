@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from studyspec.language.plugins import Plugin
 from studyspec.language.schema.domain import Grid
 from studyspec.language.source import Source
 from studyspec.months import Months
@@ -27,6 +28,8 @@ class Step:
     inputs: Mapping[str, tuple["Step", ...]] = field(default_factory=dict)
     reading: Reading | None = None
     weights: Path | None = None
+    """Imported weights, whose hash is a setting, or outside forecasts, whose hash is the step's data."""
+    plugin: Plugin | None = None
 
     @property
     def kind(self) -> str:

@@ -16,6 +16,7 @@ from studyspec.runtime.evaluation.forecasters import Forecaster
 from studyspec.runtime.evaluation.windows import Scored
 from studyspec.runtime.job import Job
 from studyspec.runtime.stores.arrays import Array
+from studyspec.runtime.stores.packing import Packing
 from studyspec.runtime.stores.regions import nino34_region
 from studyspec.runtime.stores.series import of_split, open_stores, side_by_side
 from studyspec.runtime.stores.wavelets import Wavelets
@@ -53,7 +54,7 @@ def _models(job: Job[BandAuditSettings], wavelets: Wavelets, inputs: int) -> lis
 
 def _isolated_variances(member: Scored, region: int) -> list[float]:
     """The index's variance when the field is rebuilt from one band alone."""
-    raw, wavelets = member.resident.coefficients[:, 0] * member.scale, member.wavelets
+    raw, wavelets = member.resident.coefficients[:, 0] * member.scale, member.packing
     fields = (wavelets.synthesize(raw * inside) for inside in _bands(wavelets))
     return [float((field.double() @ member.weights[region]).var()) for field in fields]
 
@@ -62,10 +63,10 @@ def _squared_errors(member: Scored, model: Forecaster) -> list[float]:
     total = torch.zeros_like(member.scale, dtype=torch.float64)
     for forecast in model(member):
         total += (forecast.coefficients - forecast.batch.target).square().sum((0, 1))
-    return [float(total[inside].sum()) for inside in _bands(member.wavelets)]
+    return [float(total[inside].sum()) for inside in _bands(member.packing)]
 
 
-def _bands(wavelets: Wavelets) -> list[Tensor]:
+def _bands(wavelets: Packing) -> list[Tensor]:
     return [wavelets.band == band for band in range(len(BANDS))]
 
 

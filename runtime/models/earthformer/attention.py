@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
 from studyspec.runtime.models.earthformer.layers import small_table
 from studyspec.runtime.models.earthformer.linear import Linear
@@ -17,7 +17,7 @@ class Attention(nn.Module):
 
     offsets: Tensor
 
-    def __init__(self, spec: ModelSpec, width: int, axis: int, span: int) -> None:
+    def __init__(self, spec: EarthformerSpec, width: int, axis: int, span: int) -> None:
         super().__init__()
         self.heads, self.head_width = spec.heads, width // spec.heads
         self.axis, self.span = axis, span
@@ -62,7 +62,7 @@ class Attention(nn.Module):
 class SelfAttention(Attention):
     """A line longer than the span is cut into spans that attend within themselves; zeros fill the last."""
 
-    def __init__(self, spec: ModelSpec, width: int, axis: int, span: int) -> None:
+    def __init__(self, spec: EarthformerSpec, width: int, axis: int, span: int) -> None:
         super().__init__(spec, width, axis, span)
         self.qkv = Linear(width, 3 * width, bias=False)
 
@@ -79,7 +79,7 @@ class SelfAttention(Attention):
 class CrossAttention(Attention):
     """At each cell, the target months attend to that cell's memory months."""
 
-    def __init__(self, spec: ModelSpec, width: int, span: int) -> None:
+    def __init__(self, spec: EarthformerSpec, width: int, span: int) -> None:
         super().__init__(spec, width, MONTHS, span)
         self.q = Linear(width, width, bias=False)
         self.kv = Linear(width, 2 * width, bias=False)

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
 from studyspec.runtime.models.earthformer.attention import (
     COLUMNS,
@@ -41,7 +41,7 @@ class Block(nn.Module):
         return y
 
 
-def axial_stack(spec: ModelSpec, width: int, spans: tuple[int, int, int]) -> nn.Sequential:
+def axial_stack(spec: EarthformerSpec, width: int, spans: tuple[int, int, int]) -> nn.Sequential:
     """One block along each of months, rows and columns."""
     blocks = [
         Block(SelfAttention(spec, width, axis, span), FeedForward(width, spec.dropout))
@@ -50,5 +50,5 @@ def axial_stack(spec: ModelSpec, width: int, spans: tuple[int, int, int]) -> nn.
     return nn.Sequential(*blocks)
 
 
-def cross_block(spec: ModelSpec, width: int, span: int) -> Block:
+def cross_block(spec: EarthformerSpec, width: int, span: int) -> Block:
     return Block(CrossAttention(spec, width, span), FeedForward(width, spec.dropout))

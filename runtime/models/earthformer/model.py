@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor, nn
 
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.runtime.models.earthformer import names
 from studyspec.runtime.models.earthformer.blocks import axial_stack, cross_block
 from studyspec.runtime.models.earthformer.layers import ConvBlock, PatchMerge, Positions, Upsample
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Earthformer(nn.Module):
     """An encoder and a decoder, each on a fine grid and on a coarse one of twice the width."""
 
-    def __init__(self, spec: ModelSpec, geometry: "Geometry") -> None:
+    def __init__(self, spec: EarthformerSpec, geometry: "Geometry") -> None:
         super().__init__()
         width, wide = spec.width, 2 * spec.width
         context, horizon = geometry.context, geometry.horizon

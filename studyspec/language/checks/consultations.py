@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from studyspec.language.checks import Fault
 from studyspec.language.checks.metrics import check_metric
 from studyspec.language.checks.runs import factors
-from studyspec.language.problems import Place, suggest
+from studyspec.language.metrics import INDEX_METRICS
+from studyspec.language.problems import Place, listed, suggest
 from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study
 
 
@@ -28,7 +29,7 @@ def check_consultations(study: Study) -> Iterator[Fault]:
 
 
 def _no_truth(place: Place, study: Study) -> Iterator[Fault]:
-    if study.stores and all(store.spec.allowed_use and not store.observed for store in study.stores):
+    if study.stores and not any(store.damaged or store.observed for store in study.stores):
         yield (
             place,
             "no store is observed, so there is no truth to compare with",
@@ -99,9 +100,21 @@ def _fairness(comparison: Comparison, consultation: Consultation, study: Study) 
     holdout = consultation.spec.split == "holdout"
     first = consultation.comparisons[0].reference
     for run in (comparison.reference, *comparison.candidates):
+        rule = comparison.thresholds
+        yield from _index_only(
+            run, [rule.primary.metric, *(guard.metric for guard in rule.guards)], comparison.place
+        )
         yield from _scorable(run, comparison.place, study, first if holdout else None)
     windows = study.domain.windows(first.stores[0].train if holdout else study.splits.validation)
     yield from _enough_windows(windows, consultation.spec.split, consultation.place, study)
+
+
+def _index_only(run: Run, metrics: list[str], place: Place) -> Iterator[Fault]:
+    if run.forecast and not run.forecast.gridded:
+        own = [f"{run.forecast.index}_{name}" for name in INDEX_METRICS]
+        for metric in (metric for metric in metrics if metric not in own):
+            cause = f"`{run.name}` forecasts one index, so it has no `{metric}`"
+            yield place, cause, f"Judge it by {listed(own[:3])}."
 
 
 def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Iterator[Fault]:
@@ -111,8 +124,8 @@ def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Ite
 
 
 def _recipe(run: Run) -> object:
-    if run.role == "built_in":
-        return run.name
+    if run.model is None:
+        return run.forecast or run.name
     start = (run.parent and _recipe(run.parent), run.parent_selector, run.spec.weights)
     return factors(run), run.spec.steps, run.zero_inputs, start
 
@@ -132,7 +145,7 @@ def _scorable(run: Run, place: Place, study: Study, holdout_of: Run | None = Non
         yield place, cause, fix
     elif (run.domain.context, run.domain.horizon) != (study.domain.context, study.domain.horizon):
         yield place, f"`{run.name}` has another context or horizon", "Compared runs share their windows."
-    elif not holdout_of and not all(store.observed for store in run.stores):
+    elif not holdout_of and run.role == "rung" and not all(store.observed for store in run.stores):
         yield place, f"`{run.name}` reads a pretraining store", "Compare a candidate that starts `from` it."
 
 
@@ -145,8 +158,8 @@ def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
         if (len(spec.simulated), len(spec.observed), len(runs)) != (2, 2, 0):
             fix = "Write `simulated: [TARGET, EXTRA]` and `observed: [TARGET, EXTRA]`."
             yield place, "a distribution shift compares two pairs of stores", fix
-    elif diagnostic.stores or not all(run.selects_on and len(run.stores) == 1 for run in runs):
-        yield place, "a band audit takes forecast networks with one input", "List those under `runs`."
+    elif diagnostic.stores or not all(map(_has_bands, runs)):
+        yield place, "a band audit takes wavelet forecast networks with one input", "List those under `runs`."
     elif not all(run.stores[0].same_truth(runs[0].stores[0]) for run in runs) or not (runs or study.target):
         yield place, "a band audit needs one store", "List runs that share their input."
     elif any(
@@ -156,6 +169,10 @@ def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
         if ancestor in study.runs
     ):
         yield place, "a diagnostic is training-only, and this run selects on validation", "Audit another run."
+
+
+def _has_bands(run: Run) -> bool:
+    return bool(run.selects_on and len(run.stores) == 1 and run.model and run.model.representation == "dtcwt")
 
 
 def _final_test(study: Study) -> Iterator[Fault]:

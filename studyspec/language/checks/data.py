@@ -59,21 +59,20 @@ def _indices(study: Study) -> Iterator[Fault]:
             name.isidentifier() and name.islower() and name.isascii()
         ):
             yield place / name, f"`{name}` cannot name an index", "Use lower-case letters, digits and '_'."
-        if not study.domain.holds(box):
+        if not all(map(study.domain.holds, filter(None, [box, box.minus]))):
             yield (
                 place / name,
                 f"the box `{name}` is not inside the domain, or holds no cell",
                 "Move or widen it.",
             )
+        if box.mean > study.domain.context:
+            yield place / name / "mean", "the context is shorter than this mean", "Lengthen `context`."
         if box.leads[0] > box.leads[1]:
             yield place / name / "leads", "the leads are out of order", "Write [first, last]."
 
 
 def _origin(store: Store) -> Iterator[Fault]:
     spec = store.spec
-    if spec.allowed_use is None:
-        fix = "Add `allowed_use: observed`, `pretrain_only` or `pretrain_forecast`."
-        yield store.at("allowed_use"), f"the store `{store.name}` does not say what it may be used for", fix
     named = isinstance(spec.members, dict)  # then `path` or `catalog` may say where they are
     origins = [
         spec.path,

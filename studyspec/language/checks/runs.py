@@ -5,9 +5,10 @@ from typing import Any
 
 from studyspec.language.checks import Fault
 from studyspec.language.checks.metrics import check_metric
+from studyspec.language.plugins import registered
 from studyspec.language.problems import listed, suggest
 from studyspec.language.schema.domain import EQUATOR, TRAIN_TAIL_MONTHS
-from studyspec.language.schema.runs import BUILT_IN_RUNS, Weighted
+from studyspec.language.schema.runs import BUILT_IN_RUNS, BandWeights, ModelSpec, PluginSpec, Weighted
 from studyspec.language.study import Run, Study
 from studyspec.language.windows import training_windows
 
@@ -15,11 +16,15 @@ _STARTS = ("from", "after", "continues", "weights")
 
 
 def check_runs(study: Study) -> Iterator[Fault]:
+    yield from _models(study)
     names = [run.name for run in study.runs]
     for index, run in enumerate(study.runs):
         if run.name in (*BUILT_IN_RUNS, "adopted") or run.name in names[:index]:
             yield run.place, f"the name `{run.name}` is taken", "Rename this run."
-        if run.role != "twin":
+        if run.forecast and not run.forecast.gridded and run.forecast.index not in study.domain.boxes():
+            fix = suggest(run.forecast.index, study.domain.boxes(), "Define it under `domain.indices`.")
+            yield run.at("index"), f"this domain has no index `{run.forecast.index}`", fix
+        if run.role in ("rung", "candidate"):
             yield from _uses(run)
             yield from _selection(run, study)
             if not any(ancestor.damaged for ancestor in run.lineage()):
@@ -30,6 +35,7 @@ def check_runs(study: Study) -> Iterator[Fault]:
                     _holdout,
                     _sampling,
                     _loss,
+                    _plain_grid,
                     _windows,
                     _parent,
                     _factors,
@@ -37,6 +43,13 @@ def check_runs(study: Study) -> Iterator[Fault]:
                     yield from check(run)
             elif not run.stores and not run.places.keys() & {"inputs", "pool", *_STARTS}:
                 yield from _no_inputs(run, study)
+
+
+def _models(study: Study) -> Iterator[Fault]:
+    for name, model in study.spec.models.items():
+        if isinstance(model, PluginSpec) and ":" not in model.type and model.type not in registered():
+            fix = suggest(model.type, ["earthformer", *registered()]) + " Your own class is `module:Class`."
+            yield study.scope.document.at("models", name, "type"), f"unknown model type `{model.type}`", fix
 
 
 def _no_inputs(run: Run, study: Study) -> Iterator[Fault]:
@@ -109,7 +122,7 @@ def _inputs(run: Run) -> Iterator[Fault]:
     if run.spec.pool and len(quantities) > 1:
         yield run.at("pool"), f"the pool mixes {listed(quantities)}", "Pool one quantity, or use `inputs`."
     first, *others = run.stores
-    for store in () if run.spec.pool else others:
+    for store in others if run.role == "rung" and not run.spec.pool else ():
         members = {first.spec.member_names(), store.spec.member_names()}
         if store.train != first.train or (len(members) > 1 and None not in members):
             cause = f"`{store.name}` and `{first.name}` differ in months or members"
@@ -162,6 +175,22 @@ def _loss(run: Run) -> Iterator[Fault]:
         yield run.at("loss"), "the domain has no cell within 5° of the equator", "Remove `equator`."
 
 
+def _plain_grid(run: Run) -> Iterator[Fault]:
+    if run.model is None or run.model.representation != "grid":
+        return
+    wavelet_only = {
+        "loss.bands": run.spec.loss.bands != BandWeights(),
+        "quantile_map": any(store.matched_to for store in run.stores),
+        "coefficient_rmse": "coefficient_rmse" in (run.spec.select.primary, *run.spec.select.guards),
+    }
+    for name in filter(wavelet_only.__getitem__, wavelet_only):
+        yield (
+            run.place,
+            f"`{name}` needs wavelets, and `{run.name}` sees the plain grid",
+            "Remove one of them.",
+        )
+
+
 def _windows(run: Run) -> Iterator[Fault]:
     tail = run.selects_on == "train_tail"
     for store in run.stores:
@@ -185,12 +214,12 @@ def _parent(run: Run) -> Iterator[Fault]:
     if (run.domain.grid, run.domain.context) != (parent.domain.grid, parent.domain.context):
         cause = f"`{parent.name}` was built for another grid or context"
         yield run.at("from"), cause, "Use its domain, or name what changes in `reinitialize`."
-    if (
-        run.model
-        and parent.model
-        and run.model.model_copy(update={"dropout": parent.model.dropout}) != parent.model
-    ):
+    if run.model and parent.model and _shape(run.model) != _shape(parent.model):
         yield run.at("model"), f"this model cannot load the weights of `{parent.name}`", "Leave `model` out."
+
+
+def _shape(model: ModelSpec) -> object:
+    return model.model_dump(exclude={"dropout"})
 
 
 def _factors(run: Run) -> Iterator[Fault]:

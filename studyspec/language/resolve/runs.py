@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place, Problems, listed, suggest
 from studyspec.language.resolve.layers import Layer, Trail, Written, layer_of, places, stack, values, without
 from studyspec.language.resolve.stores import Stores, domain_of
-from studyspec.language.schema.runs import BUILT_IN_RUNS, SELECTORS, ModelSpec, RungSpec
+from studyspec.language.schema.runs import BUILT_IN_RUNS, SELECTORS, ModelSpec, PluginSpec, RungSpec
 from studyspec.language.scope import Definition, Scope
 from studyspec.language.study import Run, Store
 
@@ -59,8 +60,8 @@ class Runs:
     def resolve(self, definition: Definition) -> Run:
         if definition not in self._resolved:
             with self._trail.through(definition):
-                twin = definition.section == "twins"
-                self._resolved[definition] = (self._twin(definition), {}) if twin else self._run(definition)
+                whole = {"twins": self._twin, "forecasts": self._outside}.get(definition.section)
+                self._resolved[definition] = (whole(definition), {}) if whole else self._run(definition)
         return self._resolved[definition][0]
 
     def _run(self, definition: Definition) -> tuple[Run, Layer]:
@@ -73,7 +74,7 @@ class Runs:
         protocol = self._find("protocol", layer)
         settings = (layer_of(protocol) if protocol else {}) | layer
         spec = RungSpec.model_construct(**values(settings))
-        model = self._model(layer, parent)
+        model, plugin = self._model(layer, parent)
         stores = self._inputs(definition, layer)
         orphaned = parent is None and not layer.keys().isdisjoint(LINKS)
         incomplete = orphaned or not stores or ("model" in layer and not model)
@@ -90,7 +91,8 @@ class Runs:
             model=model,
             parent=parent,
             parent_selector=selector,
-            weights=layer["weights"].scope.folder / spec.weights.path if spec.weights else None,
+            plugin=plugin,
+            folder=(layer["weights"].scope if spec.weights else definition.scope).folder,
         )
         return run, layer
 
@@ -132,11 +134,13 @@ class Runs:
             parent = None
         return parent, "last" if key == "continues" else selector or "best"
 
-    def _model(self, layer: Layer, parent: Run | None) -> ModelSpec | None:
+    def _model(self, layer: Layer, parent: Run | None) -> tuple[ModelSpec | None, Plugin | None]:
         if "model" not in layer:
-            return parent.model if parent else None
-        definition = self._find("model", layer)
-        return definition.value if definition else None
+            return (parent.model, parent.plugin) if parent else (None, None)
+        if (definition := self._find("model", layer)) is None:
+            return None, None
+        model = definition.value
+        return model, Plugin(model.type, definition.scope.folder) if isinstance(model, PluginSpec) else None
 
     def _inputs(self, definition: Definition, layer: Layer) -> tuple[Store, ...]:
         written = layer.get("pool") or layer.get("inputs")
@@ -155,6 +159,13 @@ class Runs:
     def _find(self, kind: str, layer: Layer) -> Definition | None:
         written = layer.get(kind)
         return written.scope.find(kind, written.value, written.place) if written else None
+
+    def _outside(self, definition: Definition) -> Run:
+        scope = definition.scope
+        run = self.built_in(definition.id, self.stores.target(scope), scope)
+        return replace(
+            run, place=definition.place, role="outside", forecast=definition.value, folder=scope.folder
+        )
 
     def _twin(self, definition: Definition) -> Run:
         layer, place, scope = layer_of(definition), definition.place, definition.scope

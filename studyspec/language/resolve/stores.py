@@ -47,6 +47,10 @@ class Stores:
 
     def _build(self, definition: Definition, user: Scope) -> Store:
         layer, damaged = self._layers(definition)
+        if "allowed_use" not in layer and not damaged:
+            cause = f"the store `{definition.name}` does not say what it may be used for"
+            fix = "Add `allowed_use: observed`, `pretrain_only` or `pretrain_forecast`."
+            self.problems.add(definition.place, cause, fix, on_key=True)
         matched_to = None
         if match := layer.get("quantile_map"):
             with self._trail.through(definition):
@@ -56,7 +60,7 @@ class Stores:
             id=definition.id,
             place=definition.place,
             places=places(layer),
-            damaged=damaged or splits_of(user) is _NO_SPLITS,
+            damaged=damaged or "allowed_use" not in layer or splits_of(user) is _NO_SPLITS,
             spec=StoreSpec.model_construct(**values(layer)),
             folder=origin.folder,
             splits=splits_of(user),

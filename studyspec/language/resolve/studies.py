@@ -43,7 +43,7 @@ class Studies:
             upstream=upstream,
             waits_for=(),
         )
-        owners = {run.study for run in study.reached_runs() if run.role in ("candidate", "twin")}
+        owners = {run.study for run in study.reached_runs() if run.role in ("candidate", "twin", "outside")}
         needed = owners | self.runs.decisions_used.get(scope, set())
         return replace(study, waits_for=tuple(name for name in upstream if name in needed))
 

@@ -1,6 +1,6 @@
 """Where and when: the grid, the windows, the index boxes and the splits."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -32,6 +32,8 @@ class Index(Box):
     """A box whose mean anomaly is scored like Niño-3.4."""
 
     leads: tuple[Count, Count] = Field((3, 14), description="First and last lead of its correlations.")
+    mean: Literal[1, 3] = Field(1, description="3 averages each month with the two before it.")
+    minus: Box | None = Field(None, description="A box to subtract, as for a dipole.")
 
 
 NINO34 = Index(lat=(-5, 5), lon=(190, 240))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from studyspec.language.schema.base import (
     Count,
@@ -23,17 +23,50 @@ MAX_STEPS = 10_000_000
 Mask = Literal["element", "month", "block", "middle_gap", "future_gap"]
 
 
-class ModelSpec(Section):
+class NetworkSpec(Section):
+    representation: Literal["dtcwt", "grid"] = Field(
+        "dtcwt", description="What the network sees: wavelet coefficients, or plain anomalies."
+    )
+
+
+class EarthformerSpec(NetworkSpec):
     type: Literal["earthformer"] = Field(description="The architecture.")
     width: Annotated[Count, Field(le=1024, multiple_of=16)] = Field(64, description="A multiple of 16.")
     heads: Count = Field(4, description="Attention heads.")
     dropout: Annotated[NonNegative, Field(lt=1)] = Field(0.1, description="Rate of every dropout.")
 
     @model_validator(mode="after")
-    def _heads_share_width(self) -> "ModelSpec":
+    def _heads_share_width(self) -> "EarthformerSpec":
         if self.width % self.heads:
             raise ValueError(f"{self.heads} heads do not divide the width {self.width}")
         return self
+
+
+class PluginSpec(NetworkSpec):
+    """Your own network. Any further key is passed to its constructor."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str = Field(
+        pattern=r"^([\w-]+|\w+(\.\w+)*:\w+(\.\w+)*)$", description="`module:Class`, or an entry point."
+    )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+def _model_form(value: Any) -> str:
+    kind = (
+        value.get("type", "earthformer") if isinstance(value, dict) else getattr(value, "type", "earthformer")
+    )
+    return "<earthformer>" if kind == "earthformer" else "<plugin>"
+
+
+ModelSpec = Annotated[
+    Annotated[EarthformerSpec, Tag("<earthformer>")] | Annotated[PluginSpec, Tag("<plugin>")],
+    Discriminator(_model_form),
+]
 
 
 class Rates(Section):

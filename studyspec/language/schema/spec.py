@@ -6,6 +6,7 @@ from pydantic import Field
 
 from studyspec.language.schema.base import Integer, MonthRange, Name, Names, Section
 from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.forecasts import ForecastSpec
 from studyspec.language.schema.rules import (
     Bootstrap,
     BranchAmendment,
@@ -34,6 +35,7 @@ class Spec(Section):
     rungs: dict[Name, RungSpec] = Field({}, description="Pretraining runs.")
     candidates: dict[Name, RunSpec] = Field({}, description="Runs that train on observed months.")
     twins: dict[Name, TwinSpec] = Field({}, description="Candidates repeated with inputs zeroed.")
+    forecasts: dict[Name, ForecastSpec] = Field({}, description="Runs that come as files.")
     diagnostics: dict[Name, DiagnosticSpec] = Field({}, description="Training-only measurements.")
     thresholds: dict[Name, Thresholds] = Field({}, description="Adoption rules.")
     bootstrap: Bootstrap = Field(Bootstrap(), description="How intervals are made.")

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
 from studyspec.runtime.models.earthformer.attention import COLUMNS, MONTHS, ROWS, SelfAttention
 from studyspec.runtime.models.earthformer.layers import Upsample
@@ -23,7 +23,7 @@ def seeded():
 
 
 def spec(**settings):
-    return ModelSpec(type="earthformer", **({"width": 16} | settings))
+    return EarthformerSpec(type="earthformer", **({"width": 16} | settings))
 
 
 def inputs(geometry, batch=2):

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import torch
 
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.runtime.models.network import Geometry, build_network
 
 REFERENCE = json.loads(Path(__file__).with_name("earthformer_reference.json").read_text())
 
 
 def published(horizon=14):
-    return build_network(ModelSpec(type="earthformer"), Geometry(12, horizon, 24, 48, 37, 37))
+    return build_network(EarthformerSpec(type="earthformer"), Geometry(12, horizon, 24, 48, 37, 37))
 
 
 def draw(name, shape):

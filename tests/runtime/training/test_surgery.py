@@ -4,7 +4,7 @@ from safetensors.torch import save_file
 
 from studyspec.errors import InputError
 from studyspec.hashing import file_digest
-from studyspec.language.schema.runs import ModelSpec
+from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.runtime.models.network import Geometry, build_network
 from studyspec.runtime.training.checkpoints import read_checkpoint, read_outside
 from studyspec.runtime.training.surgery import select, set_boundary, transplant
@@ -12,12 +12,12 @@ from support.steps import MODEL, Steps, last_hash
 
 
 def small(horizon=3, channels=37):
-    return build_network(ModelSpec(**MODEL), Geometry(4, horizon, 8, 16, channels, 37))
+    return build_network(EarthformerSpec(**MODEL), Geometry(4, horizon, 8, 16, channels, 37))
 
 
 def test_the_published_counts_of_a_12_to_14_month_transfer():
     masked, network = (
-        build_network(ModelSpec(type="earthformer"), Geometry(12, horizon, 24, 48, 37, 37))
+        build_network(EarthformerSpec(type="earthformer"), Geometry(12, horizon, 24, 48, 37, 37))
         for horizon in (12, 14)
     )
     audit = transplant(network, masked.state_dict(), ())

@@ -1,0 +1,76 @@
+"""What is checked before anything is declared or trained, so that mending it costs no amendment."""
+
+from collections.abc import Iterator
+
+from studyspec.audit.governance import seal
+from studyspec.audit.governance.standing import Standing
+from studyspec.errors import InputError
+from studyspec.hashing import file_digest
+from studyspec.language.schema.domain import Domain
+from studyspec.language.study import Study
+from studyspec.months import Months, month_name, parse_month, spans
+from studyspec.plan.plan import Entrant, Plan
+from studyspec.plan.settings import TrainSettings
+from studyspec.plan.steps import Step
+from studyspec.runtime.execution.code import try_code
+from studyspec.runtime.execution.context import Context
+from studyspec.runtime.execution.programme import standings
+from studyspec.runtime.execution.runner import Runner
+
+
+def make_ready(study: Study, context: Context) -> list[Standing]:
+    """Check the data, the seal, the ledger, plugged-in code and imported files; and seal the test months."""
+    programme, tests = list(standings(study, context)), {} if context.options.rehearse else _tests(study)
+    for months, name in tests.items():
+        seal.refuse_read(context.ledger, name, months)
+    missing = [step for s in programme for step in Runner(context, s).missing(s.plan.steps())]
+    for standing in programme:
+        standing.join_namesakes()
+        standing.refuse_departures()
+    try_code(missing, context.options.allow_code)
+    for step in missing:
+        _check_weights(step)
+    for months, name in tests.items():
+        seal.seal(context.ledger, name, months)
+    for standing in programme:
+        for entrant, months in _outside(standing.plan):
+            check_windows(entrant, months, standing.study.domain, Runner(context, standing))
+    return programme
+
+
+def check_windows(entrant: Entrant, months: Months, domain: Domain, runner: Runner) -> None:
+    """An outside forecast must hold every window of the split, whole."""
+    for step in (step for step in entrant.models if step.kind == "outside"):
+        runner.ensure([step])
+        summary = runner.artifact(step).summary
+        needed = Months(months.first + domain.context - 1, months.last - domain.horizon)
+        if absent := set(needed) - set(map(parse_month, summary["issued"])):
+            partial = " Some are there, but lack a lead or an ocean cell." * any(
+                month_name(m) in summary["incomplete"] for m in absent
+            )
+            raise InputError(
+                f"{step.weights} does not match the windows of {months}. They are issued in {needed}, and it "
+                f"has no whole forecast issued in {', '.join(map(str, spans(absent)[:5]))}.{partial} "
+                "`issued` is the last observed month: check `init`, or add the forecasts."
+            )
+
+
+def _tests(study: Study) -> dict[Months, str]:
+    observing = [s for s in [*study.upstream.values(), study] if s.target and not s.target.spec.simulated]
+    return {s.splits.test: s.name for s in observing if s.splits.test}
+
+
+def _check_weights(step: Step) -> None:
+    if step.weights and isinstance(step.settings, TrainSettings):
+        found = file_digest(step.weights) if step.weights.is_file() else "missing"
+        if found != step.settings.weights_sha256:
+            raise InputError(
+                f"Cannot {step.label}: the SHA-256 of {step.weights} is {found}, not as declared."
+            )
+
+
+def _outside(plan: Plan) -> Iterator[tuple[Entrant, Months]]:
+    for consultation in plan.consultations.values():
+        yield from (
+            (entrant, consultation.months) for entrant in consultation.entrants if entrant.run.forecast
+        )

@@ -1,0 +1,1 @@
+"""Forecasts as xarray datasets, in climpred's convention."""

@@ -1,0 +1,1 @@
+"""Forecasts that were made elsewhere and come as files."""

@@ -1,0 +1,129 @@
+"""The seal and the final test, through the command line."""
+
+import shutil
+
+import pytest
+
+from support.cli import FROM_FILE, HEADER, ONE_LOOK, Folder
+from support.ocean import write_ocean
+
+pytestmark = pytest.mark.usefixtures("no_reports")
+
+SPLITS = "train: 1991..2005, validation: 2006..2009, test: 2010..2013"
+
+
+@pytest.fixture
+def study(folder):
+    write_ocean(folder.path / "sst.nc")
+    folder.write(HEADER, FROM_FILE, ONE_LOOK)
+    folder.run("execute")
+    return folder
+
+
+def other_study(folder, splits):
+    shutil.copy(folder.path / "sst.nc", folder.path / "copy.nc")
+    header = HEADER.replace("study: tiny", "study: other").replace(SPLITS, splits)
+    look = "consultations:\n  c: {reference: zero, candidates: [lim]}\n"
+    folder.write(
+        header, "stores:\n  ocean: {path: copy.nc, allowed_use: observed}\n", look, name="other.yaml"
+    )
+    return "other.yaml"
+
+
+def rerun(study, name, **ocean):
+    again = Folder(study.path / name)
+    again.path.mkdir()
+    write_ocean(again.path / "sst.nc", **ocean)
+    again.write(HEADER, FROM_FILE, ONE_LOOK)
+    again.run("execute", "--workspace", "workspace")
+    return again
+
+
+def test_garbage_in_later_months_changes_nothing_that_comes_before_them(study):
+    checkpoints, scores = "SELECT sha256 FROM checkpoints ORDER BY ALL", "FROM scores ORDER BY ALL"
+    test, validation = rerun(study, "t", scrambled="2010..2013"), rerun(study, "v", scrambled="2006..2009")
+    assert study.sql(checkpoints) == test.sql(checkpoints) == validation.sql(checkpoints)
+    assert study.sql(scores) == test.sql(scores) != validation.sql(scores)
+    assert study.artifacts() == test.artifacts()
+
+
+def test_sealed_months_open_to_no_other_name_or_command(study):
+    before = study.ledger()
+    for splits in ["train: 1991..2007, validation: 2008..2011", "train: 1995..2014, validation: 2015..2018"]:
+        assert "which the study `tiny` sealed" in study.run("execute", other_study(study, splits), code=3).err
+    study.run("inspect", "copy.nc", "--month", "2011-05", code=3)
+    study.run("forecast", "study.yaml", "net", "--issued", "2014-02", code=3)
+    study.edit(", test: 2010..2013", "")
+    study.edit("final_test: {model: net, expectation: Little skill.}", "")
+    study.run("forecast", "study.yaml", "net", "--issued", "2012-02", code=3)
+    assert study.ledger() == before
+
+
+@pytest.mark.parametrize("test", ["2004..2007", "2016..2018"])
+def test_months_that_were_seen_cannot_be_sealed(study, test):
+    study.run("inspect", "sst.nc", "--month", "2017-05")
+    spec = other_study(study, f"train: 1985..1999, validation: 2000..2003, test: {test}")
+    assert "cannot seal" in study.run("execute", spec, code=3).err
+
+
+def test_the_test_is_read_once_under_its_frozen_protocol(study):
+    assert "not frozen" in study.run("final-test", code=3).err
+    (sha256,) = study.column("SELECT sha256 FROM checkpoints WHERE run = 'net' AND selector = 'best'")
+    assert sha256 in study.run("freeze").out
+    study.edit("Little skill.", "Great skill.")
+    assert "Little skill. → Great skill." in study.run("final-test", code=3).err
+    study.run("freeze", code=3)
+    study.edit("Great skill.", "Little skill.")
+    assert not study.ledger("test_read")
+    study.run("final-test")
+    assert "its one read" in study.run("final-test", code=3).err
+    assert study.column("SELECT DISTINCT tier FROM scores WHERE split = 'test'") == ["E4a-TEST"]
+    assert study.column("SELECT DISTINCT consultation FROM decisions") == ["first"]
+
+
+def test_a_changed_checkpoint_fails_closed(study):
+    study.run("freeze")
+    (path,) = study.column("SELECT path FROM checkpoints WHERE run = 'net' AND selector = 'best'")
+    with (study.path / "workspace" / path).open("ab") as file:
+        file.write(b" ")
+    assert "was altered" in study.run("final-test", code=1).err
+    assert not study.ledger("test_read")
+
+
+def test_spent_months_serve_later_studies_and_a_second_read_needs_an_amendment(study):
+    study.run("freeze")
+    study.run("final-test")
+    study.run("execute", other_study(study, "train: 1995..2014, validation: 2015..2018"))
+    assert "Spent: 2010-01..2013-12" in study.run("status").out
+    study.edit("model: net, expectation", "model: lim, expectation")
+    assert "The test months are spent" in study.run("freeze", code=3).err
+    study.run("amend", "--reason", "A reviewer asked for the linear model.")
+    study.run("freeze")
+    study.run("final-test")
+    tiers = study.column("SELECT DISTINCT tier FROM comparisons WHERE split = 'test' ORDER BY 1")
+    assert tiers == ["E4a-TEST", "E4b-TEST"]
+    study.edit("model: lim, expectation", "model: zero, expectation")
+    study.run("freeze", code=3)
+
+
+def test_freeze_waits_for_the_studies_that_it_comes_after(study):
+    spec = other_study(study, SPLITS)
+    study.edit("model: net,", "model: net, after: [other],")
+    study.run("execute", spec, "--no-consult")
+    assert "`other` has a consultation still to run" in study.run("freeze", code=3).err
+    study.run("execute", spec)
+    study.run("freeze")
+
+
+def test_a_rehearsal_takes_every_branch_and_leaves_the_real_ledger_alone(folder):
+    branches = "first: {branches: {adopted: second, otherwise: stop}, reference"
+    second = "  second: {reference: zero, candidates: [lim]}\nfinal_test"
+    folder.write(
+        HEADER, FROM_FILE, ONE_LOOK.replace("first: {reference", branches).replace("final_test", second)
+    )
+    folder.run("execute", "--rehearse")
+    folder.edit("min_effect: 0.001", "min_effect: 0.1")
+    assert "Rehearsal on synthetic data" in folder.run("execute", "--rehearse").out
+    taken = folder.sql("SELECT DISTINCT consultation, tier FROM comparisons ORDER BY 1", "--rehearse")
+    assert taken == [{"consultation": name, "tier": "E2-SIM"} for name in ("final_test", "first", "second")]
+    assert folder.ledger() == [] and folder.artifacts() == set()
