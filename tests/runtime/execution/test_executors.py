@@ -106,7 +106,8 @@ def test_workers_end_with_a_killed_coordinator(tmp_path):
         "execute", "--jobs", 2, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as command:
         try:
-            eventually(lambda: manifests(folder, "fit"))
+            eventually(lambda: manifests(folder, "fit") or command.poll() is not None)
+            assert command.poll() is None
             children = eventually(lambda: len(found := children_of(command.pid)) == 2 and found)
         finally:
             command.kill()
