@@ -80,8 +80,8 @@ def _section(title: str, blocks: Iterable[Block]) -> Section:
 
 def _forecasts(subject: Subject, arena: Arena) -> Iterator[Block]:
     yield Heading("Scores")
-    yield from scores.every_metric(subject, arena)
     yield from series.by_lead(subject, arena)
+    yield from scores.every_metric(subject, arena)
     drawn = [*fields.errors(subject, arena), *series.indices(subject, arena), *fields.cases(subject, arena)]
     if drawn:
         yield Heading("Where and when: descriptions outside every rule")

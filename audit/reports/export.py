@@ -10,7 +10,7 @@ from pathlib import Path
 from studyspec.audit.files import write_text
 from studyspec.audit.reports.cells import Datum
 from studyspec.audit.reports.charts.sheet import sheet
-from studyspec.audit.reports.document import Captioned, Figure, Report, Table
+from studyspec.audit.reports.document import Captioned, Figure, Report, Table, Tree
 from studyspec.errors import InputError
 
 _FORMULA = ("=", "+", "-", "@")
@@ -31,7 +31,7 @@ def _files(report: Report) -> Iterator[tuple[str, str]]:
     for block in report.blocks():
         if isinstance(block, Table):
             yield f"{_name('table', block)}.csv", _csv(block, _label(block, report))
-        elif isinstance(block, Figure):
+        elif isinstance(block, Figure | Tree):
             yield f"{_name('figure', block)}.svg", sheet(block, _label(block, report))
 
 

@@ -16,7 +16,7 @@ OBSERVED = Style("#000000")
 BASELINES = {
     "persistence": Style("#4d4d4d", (4, 1.5)),
     "zero": Style("#8c8c8c", (1, 1.2)),
-    "lim": Style("#8c8c8c", (5, 1.2, 1, 1.2)),
+    "lim": Style("#882255", (5, 1.2, 1, 1.2)),
 }
 # Okabe and Ito's palette, without its yellow. Further runs repeat it with dashes.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -74,7 +74,7 @@ class Subject:
         """A tier, and whether the scored data, or any run's training, was synthetic."""
         if synthetic:
             return f"{tier}, synthetic data"
-        trained = [run for run in runs if self._learnt_from_synthetic(run.partition("#")[0])]
+        trained = list(filter(self._learnt_from_synthetic, (run.partition("#")[0] for run in runs)))
         return f"{tier}; {words.named(trained)} learnt partly from synthetic data" if trained else tier
 
     def scored_basis(self, scorings: Mapping[str, Scoring], shown: Iterable[str] | None = None) -> str:

@@ -1,4 +1,4 @@
-"""A figure's panels, legend and tier on one SVG sheet, for use outside the report."""
+"""A figure with its legend and tier on one SVG sheet, for use outside the report."""
 
 import re
 import textwrap
@@ -6,45 +6,62 @@ from collections.abc import Iterator
 from xml.sax.saxutils import escape
 
 from studyspec.audit.reports.charts.canvas import WIDTH
-from studyspec.audit.reports.document import Figure
+from studyspec.audit.reports.document import Figure, Node, Tree
+
+Strip = tuple[str, float]  # SVG, and the height that it takes
 
 _PER_ROW, _LINE, _CHARACTERS_PER_PANEL = 3, 11, 42
 
 
-def sheet(figure: Figure, label: str) -> str:
-    parts, top = [], 0.0
-    for start in range(0, len(figure.panels), _PER_ROW):
-        row = [panel.svg for panel in figure.panels[start : start + _PER_ROW]]
-        parts += [_placed(svg, WIDTH * column, top) for column, svg in enumerate(row)]
-        top += max(map(_height, row))
-    columns = min(_PER_ROW, len(figure.panels))
-    lines = [*_legend(figure), *map(_text, textwrap.wrap(label, _CHARACTERS_PER_PANEL * columns))]
-    parts += [
-        f'<g transform="translate(4 {top + _LINE * n:g})">{line}</g>' for n, line in enumerate(lines, 1)
-    ]
+def sheet(figure: Figure | Tree, label: str) -> str:
+    columns = min(_PER_ROW, len(figure.panels)) if isinstance(figure, Figure) else _PER_ROW
+    strips = (
+        [*_panels(figure), *_legend(figure)] if isinstance(figure, Figure) else [*map(_node, figure.nodes)]
+    )
+    strips += [(_text(line), _LINE) for line in textwrap.wrap(label, _CHARACTERS_PER_PANEL * columns)]
+    body, height = [], 0.0
+    for svg, taken in strips:
+        body.append(_moved(svg, 0, height))
+        height += taken
     title, caption = (escape(text.replace("`", "")) for text in (figure.title, figure.caption))
-    width, height = WIDTH * columns, top + _LINE * (len(lines) + 0.5)
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}pt" height="{height:g}pt" '
-        f'viewBox="0 0 {width} {height:g}" font-family="STIXGeneral, Times New Roman, serif" font-size="8">'
-        f"<title>{title}</title><desc>{caption}</desc>{''.join(parts)}</svg>\n"
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH * columns}pt" height="{height:g}pt" '
+        f'viewBox="0 0 {WIDTH * columns} {height:g}" font-family="STIXGeneral, serif" font-size="8">'
+        f"<title>{title}</title><desc>{caption}</desc>{''.join(body)}</svg>\n"
     )
 
 
-def _height(svg: str) -> float:
-    return float(re.findall(r'height="([\d.]+)pt"', svg)[0])
+def _panels(figure: Figure) -> Iterator[Strip]:
+    for start in range(0, len(figure.panels), _PER_ROW):
+        row = [panel.svg for panel in figure.panels[start : start + _PER_ROW]]
+        unitless = (re.sub(r'(width|height)="([\d.]+)pt"', r'\1="\2"', svg, count=2) for svg in row)
+        height = max(float(re.findall(r'height="([\d.]+)pt"', svg)[0]) for svg in row)
+        yield "".join(_moved(svg, WIDTH * column, 0) for column, svg in enumerate(unitless)), height
 
 
-def _placed(svg: str, x: float, y: float) -> str:
-    unitless = re.sub(r'(width|height)="([\d.]+)pt"', r'\1="\2"', svg, count=2)
-    return f'<g transform="translate({x:g} {y:g})">{unitless}</g>'
-
-
-def _legend(figure: Figure) -> Iterator[str]:
+def _legend(figure: Figure) -> Iterator[Strip]:
     for name, style in figure.legend.items():
         dashes = " ".join(map(str, style.dashes)) or "none"
-        yield f'<path d="M0 -3H16" stroke="{style.colour}" stroke-dasharray="{dashes}"/>{_text(name, 20)}'
+        yield (
+            f'<path d="M4 5H20" stroke="{style.colour}" stroke-dasharray="{dashes}"/>{_text(name, 24)}',
+            _LINE,
+        )
 
 
-def _text(text: str, x: int = 0) -> str:
-    return f'<text x="{x}">{escape(text)}</text>'
+def _node(node: Node) -> Strip:
+    asked = textwrap.wrap(node.contest.replace("`", ""), _CHARACTERS_PER_PANEL * _PER_ROW)
+    lines = [_text(f"{node.name}: {node.status}", bold=node.reached), *map(_text, asked)]
+    lines += [
+        f'<path d="M8 -2V5H20" fill="none" stroke="black" stroke-width="{1.2 if branch.taken else 0.3}"/>'
+        + _text(f"{branch.outcomes} → {branch.target}", 24, bold=branch.taken)
+        for branch in node.branches
+    ]
+    return "".join(_moved(line, 0, _LINE * n) for n, line in enumerate(lines)), _LINE * (len(lines) + 0.5)
+
+
+def _moved(svg: str, x: float, y: float) -> str:
+    return f'<g transform="translate({x:g} {y:g})">{svg}</g>'
+
+
+def _text(text: str, x: int = 4, *, bold: bool = False) -> str:
+    return f'<text x="{x}" y="8" font-weight="{"bold" if bold else "normal"}">{escape(text)}</text>'

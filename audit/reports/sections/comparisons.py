@@ -77,9 +77,11 @@ def _resolvability(subject: Subject, arena: Arena, results: list[Result]) -> Ite
         _choice(subject, result, n) for result in results for n in range(len(result.judgement.rulings))
     ]
     caption = "A choice is resolved when the interval of its primary metric excludes zero."
-    yield Table(
-        "Resolvability", caption, subject.scored_basis(arena.scorings), headings, choices, grouped=True
-    )
+    chosen = [
+        run for result in results for r in result.judgement.rulings for run in (r.candidate, r.reference)
+    ]
+    basis = subject.scored_basis(arena.scorings, chosen)
+    yield Table("Resolvability", caption, basis, headings, choices, grouped=True)
     for result in results:
         yield from forests(subject, result)
         yield _differences(subject, result, result.judgement.rows, f"Differences in `{result.name}`", "")
@@ -90,7 +92,9 @@ def _choice(subject: Subject, result: Result, position: int) -> cells.Entries:
     ruling = result.judgement.rulings[position]
     row, record = result.judgement.primary(ruling), subject.record.consultations.get(result.name)
     return [
-        f"{result.name}: {record.question}" if record and record.question else result.name,
+        f"{result.name}: {record.question}"
+        if record and record.question
+        else result.name + ", superseded" * (not result.current),
         f"{row.candidate} − {row.reference}",
         subject.label(row.metric),
         cells.delta(row.delta),

@@ -13,6 +13,7 @@ from studyspec.audit.reports.subject import OBSERVED, Subject, stores_basis
 Measures = dict[str, dict[str, dict[str, float | None]]]  # measure, series, item
 
 _SIDES = {"simulated": Style("#8c8c8c", (3, 1)), "observed": OBSERVED}
+_LEGEND = {f"{side} inputs": style for side, style in _SIDES.items()}
 _SHARES = {"index_variance": "Isolated Niño-3.4 variance", "loss": "Coefficient loss"}
 _BY_LAG = {"lagged_correlation": "Correlation", "lagged_slope": "Regression slope"}
 _BY_CHANNEL = {"target_channel_variance": "Target variance", "extra_channel_variance": "Extra input variance"}
@@ -62,12 +63,12 @@ def _shift(name: str, value: float, measures: Measures, basis: str) -> Iterator[
     )
     caption = "Niño-3.4 against the extra input's equatorial mean, some months earlier."
     lags = {title: _lines(measures[measure]) for measure, title in _BY_LAG.items()}
-    yield Figure("Lagged response", caption, basis, line_panels(lags, "Lag (months)"), _SIDES)
+    yield Figure("Lagged response", caption, basis, line_panels(lags, "Lag (months)"), _LEGEND)
     caption = "Each wavelet channel before normalization, from the lowpass through highpasses 1 to 3."
     channels = {
         f"{title} (log10)": _lines(measures[measure], log=True) for measure, title in _BY_CHANNEL.items()
     }
-    yield Figure("Variance by channel", caption, basis, line_panels(channels, "Channel"), _SIDES)
+    yield Figure("Variance by channel", caption, basis, line_panels(channels, "Channel"), _LEGEND)
     rows: list[cells.Entries] = [
         [words.capital(measure.replace("_", " ")), words.region(item), simulated, sides["observed"][item]]
         for measure, sides in measures.items()

@@ -22,7 +22,7 @@ def forests(subject: Subject, result: Result) -> Iterator[Figure]:
     bootstrap = result.declaration.bootstrap
     caption = (
         f"Dots are differences. The thick bar is the {phrases.level(bootstrap)} {bootstrap.interval} "
-        "interval, which decides, and the thin bar the other interval. The dotted mark is the threshold: "
+        "interval, which decides, and the thin bar the other interval. The triangle marks the threshold: "
         "the least gain for the primary metric, and the loss at which a guard fails."
     )
     for batch in words.batches(list(contests.values()), _ESTIMATES_PER_FIGURE):
@@ -39,10 +39,10 @@ def forests(subject: Subject, result: Result) -> Iterator[Figure]:
 
 def _panel(subject: Subject, result: Result, rows: list[Row]) -> Panel:
     metric, declared = rows[0].metric, result.declaration
-    way = "higher" if directions(declared.domain)[metric] > 0 else "lower"
     estimates = [Estimate(row, subject.style(row.candidate), _threshold(result, row)) for row in rows]
     title = f"{subject.label(metric)}, {rows[0].role}"
-    return forest_panel(title, f"Difference ({way} is better)", estimates, declared.bootstrap.interval)
+    x_label = f"Difference ({phrases.better(result, metric)})"
+    return forest_panel(title, x_label, estimates, declared.bootstrap.interval)
 
 
 def _threshold(result: Result, row: Row) -> float | None:

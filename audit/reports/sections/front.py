@@ -25,7 +25,7 @@ def dateline(subject: Subject) -> str:
 def summary(subject: Subject) -> Iterator[Block]:
     results = [r for r in subject.evidence.results if r.current and not r.declaration.exploratory]
     room = _MOST_SPELLED_OUT - min(len(subject.evidence.amendments), 2)
-    shown = results if len(results) <= room else subject.evidence.tests[-1:] or [leading(results)]
+    shown = results if len(results) <= room else _principal(results)
     yield from (_verdict(subject, result) for result in shown)
     if not results:
         yield _no_verdict(subject)
@@ -49,6 +49,12 @@ def overview(subjects: Sequence[Subject]) -> Iterator[Block]:
         yield from amendments(subject)
 
 
+def _principal(results: list[Result]) -> list[Result]:
+    consultations = [result for result in results if result.judgement.rulings]
+    tests = [result for result in results if not result.judgement.rulings]
+    return ([leading(consultations)] if consultations else []) + tests[-1:]
+
+
 def _progress(subject: Subject) -> str:
     record = subject.record
     asks = f"{record.title} " if record.title else ""
@@ -60,7 +66,8 @@ def _verdict(subject: Subject, result: Result) -> Verdict:
         return _test_verdict(subject, result)
     judgement, bootstrap = result.judgement, result.declaration.bootstrap
     ruling, row = judgement.best, phrases.deciding_row(judgement)
-    detail = f"{words.capital(phrases.effect(subject, row, bootstrap))}. {phrases.reason(ruling, judgement)}"
+    effect = words.capital(phrases.effect(subject, row, bootstrap))
+    detail = f"{effect}; {phrases.better(result, row.metric)}. {phrases.reason(ruling, judgement)}"
     if phrases.disagreement([row]):
         detail += f" The intervals disagree: calibrated says {row.calibrated_verdict}"
         detail += f", percentile says {row.percentile_verdict}."
@@ -77,7 +84,12 @@ def _test_verdict(subject: Subject, result: Result) -> Verdict:
     links = {"unresolved": "not resolvably different from", "undefined": "not comparable with"}
     claims = [f"{links.get(found, f'{found} than')} {words.named(runs)}" for found, runs in against.items()]
     headline = f"In {words.metric(first.metric)}, `{first.candidate}` is {', and '.join(claims)}."
-    detail = f"Against `{first.reference}`, {phrases.effect(subject, first, result.declaration.bootstrap)}."
+    others = [
+        f"; against `{row.reference}`, by {cells.signed(row.delta)} {cells.interval(row.low, row.high).text}"
+        for row in rows[1:]
+    ]
+    effect = phrases.effect(subject, first, result.declaration.bootstrap)
+    detail = f"Against `{first.reference}`, {effect}{''.join(others)}."
     return Verdict(f"Final test · {_basis(subject, result)}", None, headline, detail)
 
 
@@ -114,7 +126,7 @@ def _verdict_table(results: Sequence[tuple[Subject, Result]]) -> Table:
         row = phrases.deciding_row(result.judgement)
         marks = ["exploratory"] * result.declaration.exploratory + ["superseded"] * (not result.current)
         return [
-            f"{subject.record.study}: {_basis(subject, result)}",
+            f"Study {subject.record.study} · {_basis(subject, result)}",
             result.name,
             f"{row.candidate} − {row.reference}",
             subject.label(row.metric),

@@ -8,6 +8,7 @@ from studyspec.audit.reports.cells import plain, signed
 from studyspec.audit.reports.subject import Subject
 from studyspec.audit.results.evidence import Result
 from studyspec.audit.results.verdict import headline
+from studyspec.language.metrics import directions
 from studyspec.language.schema.rules import Bootstrap, Thresholds
 
 RESOLVED = ("better", "worse")
@@ -36,6 +37,10 @@ def effect(subject: Subject, row: Row, bootstrap: Bootstrap) -> str:
     return f"{metric} differs by {size} ({level(bootstrap)} {bootstrap.interval} interval {ends})"
 
 
+def better(result: Result, metric: str) -> str:
+    return f"{'higher' if directions(result.declaration.domain)[metric] > 0 else 'lower'} is better"
+
+
 def deciding_row(judgement: Judgement) -> Row:
     """A final test has no ruling, and leads with its first metric against its first baseline."""
     return judgement.primary(judgement.best) if judgement.rulings else judgement.rows[0]
@@ -54,7 +59,8 @@ def in_brief(subject: Subject, judgement: Judgement, bootstrap: Bootstrap) -> st
 
 
 def resolved(results: Sequence[Result]) -> str:
-    rows = [result.judgement.primary(ruling) for result in results for ruling in result.judgement.rulings]
+    standing = [result for result in results if result.current] or results
+    rows = [result.judgement.primary(ruling) for result in standing for ruling in result.judgement.rulings]
     count = sum(row.verdict in RESOLVED for row in rows)
     return f"The data resolved {count} of {words.counted(len(rows), 'choice')}."
 

@@ -85,8 +85,8 @@ def _recipes(trained: list[Trained]) -> Table:
                 cells.styled(str(protocol["validate_every"]), "number"),
             ]
         )
-    caption = "Two learning rates are for fresh and for reused tensors. Validation is every so many steps."
-    headings = "Run", "Model", "Steps", "Batch", "Learning rate", "Trains", "Loss", "Validation"
+    caption = "Two rates are for fresh and reused tensors. Cadence is the steps between scorings."
+    headings = "Run", "Model", "Steps", "Batch", "Learning rate", "Trains", "Loss", "Cadence"
     return Table("Training recipes", caption, "", headings, rows)
 
 

@@ -38,6 +38,7 @@ def headline(subject: Subject) -> Iterator[Table]:
     caption = (
         "`persistence` repeats the last month, `zero` forecasts no anomaly, and `lim` is a linear inverse "
         "model. ACC is the anomaly correlation. Amplitude is the ratio of forecast to observed spread. "
+        + "Each run is its first seed. " * any("#" in run for result in results for run in result.scorings)
         + _UNDEFINED
     )
     headings = "Evidence", "Run", *map(subject.label, metrics)
@@ -53,6 +54,7 @@ def every_metric(subject: Subject, arena: Arena) -> Iterator[Table]:
         "Field ACC is a mean over leads and window ACC a mean over windows. The cancellation cosine and the "
         "opposing energy measure how far a forecast merely undoes persistence. "
         + f"Index correlations cover leads {', '.join(leads)}. " * bool(leads)
+        + "A number after # is a further seed. " * any("#" in run for run in arena.scorings)
         + _UNDEFINED
     )
     for runs in words.batches(list(arena.scorings), _RUNS_PER_TABLE):

@@ -13,13 +13,21 @@ from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.amendments import all_changes
 from studyspec.audit.reports.subject import Subject
 
+_CONTENTS = {"fit": "fitted statistics", "train": "coefficients"}
+
 
 def trail(subject: Subject) -> Iterator[Block]:
     yield from _looks(subject)
     yield from _ledger(subject)
     yield from all_changes(subject)
-    caption = "A store has a hash of its source values, of its fitted statistics and of its coefficients."
-    yield Table("Hashes", caption, "", ("Kind", "Of", "SHA-256"), _hashes(subject), grouped=True)
+    caption = "Each checkpoint is the selected one. A store’s source is its decoded values, split by split."
+    yield Table(
+        "Hashes",
+        caption,
+        "",
+        ("Of", "SHA-256"),
+        ((name, cells.sha256(sha)) for name, sha in _hashes(subject)),
+    )
     if artifacts := _artifacts(subject):
         yield from (Heading("Provenance"), Facts(_provenance(subject, artifacts)))
     yield Heading("How to verify")
@@ -71,25 +79,22 @@ def _event(entry: Entry) -> str:
     return in_words(entry) if entry.kind == "amended" else words.span(in_words(entry))
 
 
-def _hashes(subject: Subject) -> Iterator[tuple[str, str, cells.Cell]]:
+def _hashes(subject: Subject) -> Iterator[tuple[str, str]]:
     evidence = subject.evidence
-    for spec in subject.record.specs:
-        yield "Specs", spec.name, cells.sha256(spec.sha256)
-    for result in evidence.results:
-        yield "Declarations", result.name, cells.sha256(result.closing["digest"])
+    yield from ((f"Spec {spec.name}", spec.sha256) for spec in subject.record.specs)
+    yield from ((f"Declaration {result.name}", result.closing["digest"]) for result in evidence.results)
     for run, artifact in evidence.models.items():
         if best := artifact.summary.get("checkpoints", {}).get("best"):
-            yield "Selected checkpoints", run, cells.sha256(best["sha256"])
+            yield f"Checkpoint {run}", best["sha256"]
     for name, store in subject.record.stores.items():
-        for part, key in store.artifacts.items():
+        for part, key in sorted(store.artifacts.items()):
             artifact = evidence.workspace.artifact(key)
+            if part in _CONTENTS:
+                yield f"Store {name}, {_CONTENTS[part]}", artifact.content
             if part != "fit":
-                yield "Stores", f"{name}, {part} source", cells.sha256(artifact.manifest["data"])
-            if part in ("fit", "train"):
-                what = "statistics" if part == "fit" else "train coefficients"
-                yield "Stores", f"{name}, {what}", cells.sha256(artifact.content)
-    for code in dict.fromkeys(artifact.manifest["provenance"]["code"] for artifact in _artifacts(subject)):
-        yield "Code", "studyspec", cells.sha256(code)
+                yield f"Store {name}, {part} source", artifact.manifest["data"]
+    codes = (artifact.manifest["provenance"]["code"] for artifact in _artifacts(subject))
+    yield from (("Code of studyspec", code) for code in dict.fromkeys(codes))
 
 
 def _artifacts(subject: Subject) -> list[Artifact]:

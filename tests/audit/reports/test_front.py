@@ -1,0 +1,121 @@
+import pytest
+
+from studyspec.audit.reports.compose import study_report
+from studyspec.audit.reports.document import Amendment, Facts, Verdict
+from studyspec.audit.reports.render import html_text
+from support.cli import HEADER, SIMULATED
+from support.reports import PLAIN, evidence_of, pages, squeezed, visible
+
+BRANCHING = """\
+consultations:
+  first: {reference: persistence, candidates: [lim], thresholds: adoption, branches: {otherwise: stop}}
+  second: {reference: zero, candidates: [lim], thresholds: adoption}
+"""
+
+
+def first_page(folder, kind, study="tiny"):
+    summary = study_report(evidence_of(folder, study)).parts[0].summary
+    return [block for block in summary if isinstance(block, kind)]
+
+
+def printed(value):
+    return f"{value:+.4f}".replace("-", "−")
+
+
+def test_page_one_of_the_pdf_tells_the_question_verdict_effect_and_tier(plain):
+    plain.run("execute")
+    (row,) = plain.sql("SELECT * FROM comparisons WHERE role = 'primary'")
+    (outcome,) = plain.column("SELECT outcome FROM decisions")
+    rmse = plain.column("SELECT value FROM scores WHERE metric = 'rmse' AND split = 'validation'")
+    page = squeezed(pages(plain.path / "workspace/reports/tiny.pdf")[0])
+    assert len(rmse) == 3
+    for expected in [
+        "Is the network better?",
+        "Is a line enough?",
+        outcome.replace("_", " "),
+        f"differs by {printed(row['delta'])} °C",
+        f"90% calibrated interval {printed(row['low'])} to {printed(row['high'])}",
+        "E3-VAL: scored on observed validation months",
+        "by at least 0.001 °C",
+        "1 of 2 budgeted looks spent",
+        "Not read. The months 2010-01 to 2013-12 are set aside and remain sealed.",
+        plain.ledger()[-1]["hash"][:12],
+        *(f"{value:.4f}" for value in rmse),
+    ]:
+        assert squeezed(expected) in page
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_an_amendment_shows_the_old_result_and_the_new(plain):
+    plain.run("execute")
+    plain.edit("reference: persistence", "reference: zero")
+    plain.run("amend", "--reason", "Zero is harder to beat.")
+    plain.run("execute")
+    deltas = {
+        row["reference"]: printed(row["delta"])
+        for row in plain.sql("SELECT * FROM comparisons WHERE role = 'primary'")
+    }
+    (amendment,) = first_page(plain, Amendment)
+    assert amendment.reason == "Zero is harder to beat."
+    assert "`persistence`" in amendment.facts["Before"] and deltas["persistence"] in amendment.facts["Before"]
+    assert "`zero`" in amendment.facts["After"] and deltas["zero"] in amendment.facts["After"]
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_a_branch_against_the_rule_shows_both_results_and_the_path(plain):
+    outcomes = ("adopted", "too_small", "unresolved", "guard_failed", "worse")
+    overrides = "".join(
+        f"  - {{after: first, outcome: {o}, take: second, reason: Curious.}}\n" for o in outcomes
+    )
+    plain.write(PLAIN[: PLAIN.index("consultations:")], BRANCHING, "amendments:\n", overrides)
+    plain.run("execute")
+    report = study_report(evidence_of(plain))
+    (amendment,) = (block for block in report.blocks() if block.kind == "amendment")
+    (tree,) = (block for block in report.blocks() if block.kind == "tree")
+    assert (
+        "against `persistence`" in amendment.facts["Before"] and "against `zero`" in amendment.facts["After"]
+    )
+    (taken,) = (branch for branch in tree.nodes[0].branches if branch.taken)
+    outcome = plain.ledger("concluded")[0]["outcome"].replace("_", " ")
+    assert (taken.outcomes, taken.target) == (f"{outcome}, by amendment", "second")
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_looks_of_other_studies_are_counted_and_listed(plain):
+    plain.run("execute")
+    other = PLAIN.replace("study: tiny", "study: other").replace("horizon: 4", "horizon: 3")
+    plain.write(other, name="other.yaml")
+    plain.run("execute", "other.yaml")
+    text = visible(html_text(evidence_of(plain)))
+    assert "1 of 2 budgeted looks spent. Across all its studies, the workspace has taken 2 looks" in text
+    assert "other first: 2006-01 to 2009-12 opened" in text
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_an_unfinished_study_claims_nothing(plain):
+    plain.run("execute", "--no-consult")
+    report = study_report(evidence_of(plain))
+    (verdict,) = (block for block in report.blocks() if isinstance(block, Verdict))
+    assert verdict.headline == "The study is unfinished."
+    assert [section.title for section in report.parts[0].sections] == [
+        "Design",
+        "Runs and data",
+        "Audit trail",
+    ]
+
+
+def test_page_one_names_the_read_the_synthetic_stores_and_a_post_hoc_candidate(rich, rich_report):
+    (facts,) = (block.items for block in rich_report.parts[0].summary if isinstance(block, Facts))
+    assert f"ledger entry {rich.ledger('test_read')[0]['seq']}" in facts["Test"]
+    assert all(f"`{store}`" in facts["Synthetic data"] for store in ("sim", "sim_heat", "old"))
+    assert "`sst`" not in facts["Synthetic data"]
+    assert "Post hoc, so not adoptable: `net`" in facts["Cautions"]
+    assert "E3-VAL" in facts["Evidence"] and "E4a-TEST" in facts["Evidence"]
+
+
+def test_every_page_of_a_rehearsal_is_marked(folder):
+    folder.write(HEADER, SIMULATED, PLAIN[PLAIN.index("consultations:") :])
+    folder.run("execute", "--rehearse")
+    found = pages(folder.path / "workspace/rehearsal/reports/tiny.pdf")
+    assert len(found) > 2
+    assert all(squeezed("Rehearsal on synthetic data") in squeezed(page) for page in found)
