@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: test-slurm demo test lint types tree
+.PHONY: test-gpu bench-gpu bench test-slurm demo test lint types tree
 
 demo: .venv/.demo
 	$(BIN)/studyspec demo
@@ -15,12 +15,28 @@ test: lint types
 test-slurm: .venv/.dev
 	OMP_NUM_THREADS=1 tests/slurm/cluster.sh $(BIN)/pytest -q tests/slurm
 
+# The product beside its peers. SECTIONS chooses: see `python -m benchmarks --help`.
+bench: .venv/.bench
+	@$(BIN)/python -m benchmarks $(SECTIONS)
+
+# Reported as skipped without a CUDA GPU.
+test-gpu: .venv/.dev
+	$(BIN)/pytest -q -rs tests/gpu
+
+# The public network is only a yardstick, so it stays out of the environment.
+bench-gpu: .venv/.dev
+	test -d build/peer || $(BIN)/python -m pip install --quiet --no-deps --target build/peer earthformer==0.2.1 einops
+	PYTHONPATH=build/peer $(BIN)/python benchmarks/gpu.py
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
 types: .venv/.dev tree
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy
+
+docs: .venv/.dev
+	$(BIN)/python docs/spec_reference.py > docs/spec-reference.md
 
 # The installed shape of the package as symbolic links, for mypy and editors.
 tree:
@@ -38,3 +54,9 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[demo,dev]'
 	@touch $@ .venv/.demo
+
+# The benchmarks use only the public Earthformer's model file, which needs none of its other dependencies.
+.venv/.bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[bench]'
+	$(INSTALL) --no-deps earthformer==0.2.1
+	@touch $@

@@ -1,17 +1,16 @@
-"""Time the paired bootstrap of three metrics beside `arch.bootstrap.MovingBlockBootstrap`.
-
-    python benchmarks/bootstrap.py      (with `arch` importable)
+"""The paired bootstrap of three metrics, beside `arch.bootstrap.MovingBlockBootstrap`.
 
 Both start from the same synthetic per-window statistics. Our time is the whole of `differences`, which also
 checks the pairing and takes the calibrated intervals.
 """
 
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from arch.bootstrap import MovingBlockBootstrap
 
+from benchmarks.measuring import Effort, Row, race, speedup
 from studyspec.audit.statistics.intervals import differences
 from studyspec.audit.statistics.metrics import MOMENTS
 from studyspec.audit.statistics.records import Array, WindowStats
@@ -20,6 +19,7 @@ from studyspec.language.schema.rules import Bootstrap
 from studyspec.months import month_name
 
 METRICS = ("rmse", "window_acc", "nino34_corr")
+TARGETS = {35: 50, 1955: 10}
 DOMAIN, BOOTSTRAP = Domain(), Bootstrap(resamples=10_000)
 
 
@@ -66,25 +66,11 @@ def peer_scores(mse: Array, window_acc: Array, f: Array, o: Array, spread: Array
     return np.array([np.sqrt(mse.mean()), window_acc.mean(), correlation.mean()])
 
 
-def timed(method: Callable[..., Array], runs: list[WindowStats]) -> tuple[float, Array]:
-    start = time.perf_counter()
-    intervals = method(*runs)
-    return time.perf_counter() - start, intervals
-
-
-def measure(windows: int, repeats: int = 3) -> tuple[float, float]:
-    """Our seconds and the peer's: each the best of interleaved repeats, whose intervals must agree."""
-    runs, seconds = synthetic_runs(windows), []
-    for _ in range(repeats):
-        (our_time, our_ends), (peer_time, peer_ends) = timed(ours, runs), timed(peer, runs)
+def rows(effort: Effort) -> Iterator[Row]:
+    for windows, target in TARGETS.items():
+        runs = synthetic_runs(windows)
+        our_ends, peer_ends = ours(*runs), peer(*runs)
         if not (abs(our_ends - peer_ends) < 0.05 * np.diff(peer_ends)).all():
             raise RuntimeError(f"the intervals disagree: {our_ends} against {peer_ends}")
-        seconds.append((our_time, peer_time))
-    our_best, peer_best = np.min(seconds, axis=0)
-    return float(our_best), float(peer_best)
-
-
-if __name__ == "__main__":
-    for size in (35, 1955):
-        own, theirs = measure(size)
-        print(f"{size} windows: {own * 1e3:.1f} ms against {theirs * 1e3:.0f} ms, {theirs / own:.1f}×")
+        seconds = race(effort, partial(ours, *runs), partial(peer, *runs))
+        yield speedup(f"Paired bootstrap, {windows:,} windows", *seconds, "`arch`", target)

@@ -1,122 +1,84 @@
-"""Time reading large synthetic archives, against the plain xarray script. That script needs dask.
-
-    python benchmarks/stores.py
-
-It writes up to 3 GB at a time to a temporary folder. Each reading runs in a fresh process, three times;
-the median is shown, without the time to import.
-"""
+"""Building a store from files, to normalized coefficients on disk, beside the plain xarray script."""
 
 import resource
-import statistics
-import sys
-import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import netCDF4
 import numpy as np
+import torch
 import xarray as xr
 
-from studyspec.language.schema.domain import Grid
+from benchmarks.archives import ARCHIVES, FIRST, Archive
+from benchmarks.measuring import Effort, Row, apart, footprint, growth, peak_gigabytes, race, speedup
+from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.stores import SOLE_MEMBER, StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months
 from studyspec.runtime.sources.read import read
-
-FIRST = 1980 * 12
-QUARTER_DEGREE = {"lat": np.linspace(90, -90, 721), "lon": np.arange(1440) / 4}
-DEEP = [238, 262, 303, 366, 459, 584, 747, 949, 1193, 1479, 1807, 2174, 2579, 3016, 3483, 3972, 4478]
-GODAS = {
-    "level": np.array([*range(5, 226, 10), *DEEP], float),
-    "lat": np.linspace(-74.5, 64.5, 418),
-    "lon": np.arange(360) + 0.5,
-}
-UNITS = {"time": "days since 1980-01-01", "level": "m", "lat": "degrees_north", "lon": "degrees_east"}
+from studyspec.runtime.stores.arrays import Array, read_array
+from studyspec.runtime.stores.wavelets import DTCWTForward
+from support.steps import Steps
 
 
-def write(path, axes, months, dtype="f4", **storage):
-    axes = {"time": np.array(months) * 30.0} | axes
-    noise = np.random.default_rng(0).normal(0, 0.3, [len(axis) for axis in axes.values()][1:])
-    field = (300 - axes["lat"][:, None] ** 2 / 330 + noise).round(2).astype(np.float32)
-    with netCDF4.Dataset(path, "w") as file:
-        for name, values in axes.items():
-            file.createDimension(name, len(values))
-            file.createVariable(name, "f8", name)[:] = values
-            file[name].units = UNITS[name]
-        file["time"].calendar = "360_day"
-        variable = file.createVariable("temperature", dtype, list(axes), fill_value=-32767, **storage)
-        variable.setncatts(
-            {"units": "K"} | ({"scale_factor": 1e-3, "add_offset": 290.0} if dtype == "i2" else {})
-        )
-        for index, month in enumerate(months):
-            variable[index] = field + month % 7 / 4
+def with_studyspec(archive: Archive, count: int) -> Array:
+    settings = {"quantity": "heat", "depth_mean": (0, 300)} if "level" in archive.axes else {}
+    source = Source("benchmark", StoreSpec(path="*.nc", **settings), archive.written())
+    months = Months(FIRST, FIRST + count - 1)
+    values = read(source, SOLE_MEMBER, months, Grid()).values
+    with TemporaryDirectory() as folder:
+        store = Steps(Path(folder), Domain()).store({SOLE_MEMBER: values}, months)
+        return np.array(read_array(store.train, SOLE_MEMBER, "anomalies"))
 
 
-def packed(folder):
-    write(folder / "sst.nc", QUARTER_DEGREE, range(480), "i2")
-    return 480, {}
+def with_xarray(archive: Archive, count: int) -> Array:
+    with xr.open_mfdataset(sorted(archive.written().glob("*.nc"))) as files:
+        field = regridded(files.temperature.isel(time=slice(count))).load()
+    by_month = field.groupby("time.month")
+    anomalies = (by_month - by_month.mean()).fillna(0).values.astype(np.float32)
+    low, highs = DTCWTForward(J=3)(torch.from_numpy(anomalies)[:, None])
+    bands = [low[..., None], *(high.movedim(2, 4).flatten(-2) for high in highs)]
+    normalized = [(band - band.mean((0, 1, 2, 3))) / band.std((0, 1, 2, 3)) for band in bands]
+    with TemporaryDirectory() as folder:
+        np.savez(Path(folder, "store.npz"), anomalies, *normalized)
+    return anomalies.reshape(count, -1)
 
 
-def compressed(folder):
-    write(folder / "sst.nc", QUARTER_DEGREE, range(480), zlib=True, complevel=1, chunksizes=(1, 361, 720))
-    return 480, {}
+def regridded(field: xr.DataArray) -> xr.DataArray:
+    northward = field.lat[0] < field.lat[-1]
+    field = field.sel(lat=slice(-31, 31) if northward else slice(31, -31), lon=slice(119, 281))
+    if "level" in field.dims:
+        levels = field.level.values
+        thickness = np.diff(np.clip([0, *(levels[:-1] + levels[1:]) / 2, 5000], 0, 300))
+        weights = xr.DataArray(thickness[thickness > 0], dims="level")
+        field = field.isel(level=slice(len(weights))).weighted(weights).mean("level")
+    return field.interp(lat=Grid().latitudes(), lon=Grid().longitudes())
 
 
-def levels(folder):
-    for year in range(10):
-        write(folder / f"pottmp.{1980 + year}.nc", GODAS, range(12 * year, 12 * year + 12))
-    return 120, {"quantity": "heat", "depth_mean": (0, 300)}
+def with_peak(build, archive: Archive) -> tuple[Array, float]:
+    return build(archive, archive.months), peak_gigabytes(resource.getrusage(resource.RUSAGE_SELF))
 
 
-def with_studyspec(folder, count, settings):
-    source = Source("benchmark", StoreSpec(path="*.nc", **settings), folder)
-    return read(source, SOLE_MEMBER, Months(FIRST, FIRST + count - 1), Grid()).values
-
-
-def with_xarray(folder, count, settings):
-    field = xr.open_mfdataset(sorted(folder.glob("*.nc"))).temperature.isel(time=slice(count))
-    field = field.sel(lat=slice(-31, 31) if settings else slice(31, -31), lon=slice(119, 281))
-    if settings:
-        edges = np.clip([0, *(GODAS["level"][:-1] + GODAS["level"][1:]) / 2, 5000], 0, 300)
-        thickness = xr.DataArray(np.diff(edges)[:26], dims="level")
-        field = field.isel(level=slice(26)).weighted(thickness).mean("level")
-    return field.interp(lat=Grid().latitudes(), lon=Grid().longitudes()).values - 273.15
-
-
-def timed(reader, *arguments):
-    if reader is with_xarray:
-        import dask.array  # noqa: F401
-        import scipy.interpolate  # noqa: F401
-    start = time.perf_counter()
-    values = reader(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return time.perf_counter() - start, peak, values
-
-
-def apart(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def measure(reader, folder, count, settings):
-    seconds, peaks, values = zip(
-        *(apart(timed, reader, folder, count, settings) for _ in range(3)), strict=True
+def timings(archive: Archive, effort: Effort) -> list[float]:
+    tenth = partial(with_studyspec, archive, max(12, archive.months // 10))
+    tenth(), with_xarray(archive, 12)  # both import more on their first call
+    return race(
+        effort, *(partial(way, archive, archive.months) for way in (with_studyspec, with_xarray)), tenth
     )
-    print(f"  {reader.__name__:15} {count:4} months {statistics.median(seconds):6.2f} s {max(peaks):6.0f} MB")
-    return values[0]
 
 
-def main():
-    for archive in (packed, compressed, levels):
-        with tempfile.TemporaryDirectory() as name:
-            print(archive.__name__)
-            count, settings = apart(archive, Path(name))
-            measure(with_studyspec, Path(name), count // 10, settings)
-            ours, plain = (measure(way, Path(name), count, settings) for way in (with_studyspec, with_xarray))
-            print(f"  largest difference {np.abs(ours - plain).max():.1e} °C", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def rows(effort: Effort) -> Iterator[Row]:
+    for label, whole in ARCHIVES.items():
+        archive = replace(whole, months=whole.months // effort.shrink)
+        archive.written()
+        (found, our_peak), (expected, peak) = (
+            apart(with_peak, way, archive) for way in (with_studyspec, with_xarray)
+        )
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+        ours, theirs, tenth = apart(timings, archive, effort)
+        name = f"Store, {label}, {archive.months} months"
+        yield speedup(name, ours, theirs, "xarray script", target=2)
+        yield growth(f"{name}: growth", ours, tenth, f"{max(12, archive.months // 10)} months", limit=12)
+        yield footprint(f"{name}: peak memory", our_peak, limit=1.5, other=f"{peak:.2f} GB, xarray script")

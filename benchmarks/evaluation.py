@@ -1,0 +1,77 @@
+"""Forecast to statistics, beside the public Earthformer, pytorch_wavelets and xskillscore."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+import xarray as xr
+import xskillscore
+
+from benchmarks.cases import Case, library_inverse, public_twin
+from benchmarks.measuring import Effort, Row, race, speedup
+from studyspec.plan.settings import TrainSettings
+from studyspec.runtime.evaluation import forecasters
+from studyspec.runtime.evaluation.reduction import Columns, measure
+from studyspec.runtime.evaluation.windows import Scored, sliding
+from studyspec.runtime.stores.regions import FIELD, nino34_region
+from studyspec.runtime.stores.series import open_stores, side_by_side
+from studyspec.runtime.stores.wavelets import DTCWTInverse, Wavelets
+from studyspec.runtime.training.determinism import deterministic
+from studyspec.runtime.training.predictor import Predictor
+
+BATCHES = (1, 2, 4, 8)
+
+
+@deterministic()
+def ours(predictor: Predictor, member: Scored) -> Columns:
+    return measure(forecasters.network(predictor, member), member)
+
+
+class Peer:
+    """It takes four statistics for each window and lead, where ours takes twenty."""
+
+    def __init__(self, predictor: Predictor, member: Scored, settings: TrainSettings) -> None:
+        self.member, self.context = member, settings.domain.context
+        self.length = self.context + settings.domain.horizon
+        self.network, self.inverse = public_twin(predictor, settings, inputs=1).eval(), DTCWTInverse()
+        self.maps = sliding(member.packing.spread(member.resident.coefficients), self.length)
+        self.scale = member.packing.spread(member.scale[None])
+        regions = FIELD, nino34_region(settings.domain, "The peer")
+        self.area, self.nino34 = (xr.DataArray(member.weights[row].numpy(), dims="cell") for row in regions)
+
+    @torch.no_grad()
+    def __call__(self, batch: int) -> Columns:
+        contexts = torch.split(self.maps[:, : self.context], batch)
+        changes = [library_inverse(self.inverse, self.network(one) * self.scale) for one in contexts]
+        fields = sliding(self.member.anomalies, self.length)
+        forecast, observed = (
+            xr.DataArray(values.numpy(), dims=("window", "lead", "cell"))
+            for values in (fields[:, self.context - 1, None] + torch.cat(changes), fields[:, self.context :])
+        )
+        return {
+            "mse": xskillscore.mse(forecast, observed, dim="cell", weights=self.area).values,
+            "acc": xskillscore.pearson_r(forecast, observed, dim="cell", weights=self.area).values,
+            "nino34_forecast": forecast.dot(self.nino34).values,
+            "nino34_observed": observed.dot(self.nino34).values,
+        }
+
+
+def rows(effort: Effort) -> Iterator[Row]:
+    with TemporaryDirectory() as folder:
+        job = Case().job(Path(folder))
+        domain = job.settings.domain
+        (series,) = side_by_side(open_stores(job.inputs, "validation"))
+        months = domain.context + domain.horizon - 1 + domain.windows(series.months) // effort.shrink
+        member = Scored(series.tail(months), domain, Wavelets(*domain.grid))
+    predictor = Predictor(job.settings, member.packing, inputs=1)
+    peer = Peer(predictor, member, job.settings)
+    found, expected = ours(predictor, member), peer(1)
+    for name in ("mse", "nino34_forecast", "nino34_observed"):
+        np.testing.assert_allclose(found[name], expected[name], rtol=1e-4, atol=1e-4)
+    own, *theirs = race(effort, partial(ours, predictor, member), *(partial(peer, size) for size in BATCHES))
+    best, batch = min(zip(theirs, BATCHES, strict=True))
+    name = f"Evaluation per window, of {member.windows}"
+    yield speedup(name, own / member.windows, best / member.windows, f"public stack at batch {batch}", 1.4)

@@ -1,0 +1,64 @@
+"""How the commands that read a workspace grow with its runs. The workspaces are kept in build/bench/."""
+
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks import ROOT
+from benchmarks.commands import studyspec
+from benchmarks.measuring import Effort, Row, growth, race
+
+RUNS, PER_LOOK = 500, 10
+STUDY = """\
+studyspec: 1
+study: many
+title: Which of many small networks beat persistence?
+domain: {grid: [8, 16], lat: [-20, 20], context: 4, horizon: 4}
+splits: {train: 1997..2005, validation: 2006..2009, test: 2010..2013}
+stores:
+  sst: {simulator: {}, allowed_use: observed}
+models:
+  tiny: {type: "small_conv:SmallConv", channels: 1, layers: 1, representation: grid}
+protocols:
+  quick: {steps: 2, lr: 1e-3, loss: {field: 1}}
+thresholds:
+  adoption: {primary: {metric: rmse}}
+bootstrap: {resamples: 1000}
+"""
+COMMANDS = {
+    "sql": ("SELECT run, avg(mse) FROM window_stats GROUP BY run",),
+    "report": (),
+    "verify": (),
+}
+
+
+def study(runs: int) -> str:
+    """A chain of consultations, each with its own candidates."""
+    looks = runs // PER_LOOK
+    lines = [f"budget: {looks}", "candidates:"]
+    lines += [f"  net{run}: {{model: tiny, protocol: quick, seed: {run}}}" for run in range(runs)]
+    lines.append("consultations:")
+    for look in range(looks):
+        candidates = ", ".join(f"net{look * PER_LOOK + place}" for place in range(PER_LOOK))
+        then = f"look{look + 1}" if look + 1 < looks else "stop"
+        contest = f"reference: persistence, candidates: [{candidates}]"
+        lines.append(f"  look{look}: {{{contest}, branches: {{otherwise: {then}}}}}")
+    return STUDY + "\n".join(lines) + "\n"
+
+
+def executed(runs: int) -> Path:
+    folder = ROOT / "build" / "bench" / f"{runs}-runs"
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(ROOT / "specs" / "small_conv.py", folder)
+    (folder / "study.yaml").write_text(study(runs))
+    studyspec(folder, "execute", "--allow-code", "--device", "cpu")
+    return folder
+
+
+def rows(effort: Effort) -> Iterator[Row]:
+    many = RUNS // effort.shrink
+    folders = executed(many), executed(many // 10)
+    for name, arguments in COMMANDS.items():
+        seconds = race(effort, *(partial(studyspec, folder, name, *arguments) for folder in folders))
+        yield growth(f"`{name}`, {many} runs", *seconds, f"{many // 10} runs", limit=10)
