@@ -7,7 +7,7 @@ from math import isfinite
 Datum = str | int | float | None
 
 UNDEFINED = "—"
-_LONG_WORD, _SENTENCE, _SHORT_HASH = 20, 28, 12
+_LONG_WORD, _SENTENCE, _SHORT_HASH = 20, 18, 12
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from studyspec.audit.reports.cells import Cell, Entries, cell
 
-_NARROW_CHARACTERS, _NARROW_COLUMNS, _SHORT_ROWS = 50, 4, 16
+_NARROW_CHARACTERS, _HEADING_WORD, _SHORT_ROWS = 34, 12, 16
 
 
 @dataclass
@@ -92,23 +92,28 @@ class Table(Captioned):
     def columns(self) -> list[Cell]:
         """The printed headings, each aligned like the cells under it."""
         numeric = [any("number" in one.style for one in column) for column in zip(*self.rows, strict=True)]
-        heads = [cell(heading) for heading in self.headings]
         return [
-            Cell(head.text, f"{head.style} {'right' if right else 'left'}", head.data)
-            for head, right in zip(heads, numeric, strict=True)
+            Cell(
+                heading,
+                ("right" if right else "left") + " long" * (_longest_word(heading) > _HEADING_WORD),
+                (),
+            )
+            for heading, right in zip(self.headings, numeric, strict=True)
         ][self.grouped :]
 
     @property
     def shape(self) -> str:
-        """CSS classes: a short table stays on one page, and a wide one is restacked on a phone."""
+        """CSS classes: what is short stays on one page, and a wide table is restacked on a phone."""
+        later = list(zip(self.headings, zip(*self.rows, strict=True), strict=True))[self.grouped + 1 :]
         width = sum(
-            max(len(one.text) for one in column) + 2
-            for column in list(zip(*self.rows, strict=True))[self.grouped :]
+            max(_longest_word(heading), *(len(one.text) for one in rest)) + 2 for heading, rest in later
         )
-        longest = max(len(rows) for _, rows in self.groups)
-        keeping = " short" * (len(self.rows) <= _SHORT_ROWS) + " short-groups" * (longest <= _SHORT_ROWS)
-        narrow = width <= _NARROW_CHARACTERS and len(self.columns) <= _NARROW_COLUMNS
-        return ("narrow" if narrow else "wide") + keeping
+        classes = {
+            "narrow" if width <= _NARROW_CHARACTERS else "wide": True,
+            "short": len(self.rows) <= _SHORT_ROWS,
+            "short-groups": all(len(rows) <= _SHORT_ROWS for _, rows in self.groups),
+        }
+        return " ".join(name for name, applies in classes.items() if applies)
 
     @property
     def groups(self) -> list[tuple[str, list[list[Cell]]]]:
@@ -203,3 +208,7 @@ class Report:
             yield from part.summary
             for section in part.sections:
                 yield from section.blocks
+
+
+def _longest_word(text: str) -> int:
+    return max(map(len, text.split()), default=0)

@@ -17,7 +17,7 @@ from studyspec.audit.reports.document import Panel, Style
 WIDTH = 160  # points: three panels fill a line of the page
 RULE, INK = "#999999", "#1a1a1a"
 
-_TITLE_CHARACTERS = 40
+_TITLE_CHARACTERS, _MINUS = 38, " − "
 _SETTINGS = {
     "font.family": ["STIXGeneral", "serif"],
     "font.serif": ["STIXGeneral", "Times New Roman"],
@@ -81,5 +81,9 @@ def dashes(style: Style) -> tuple[float, tuple[float, ...]]:
 
 
 def shortened(text: str, most: int) -> str:
-    """Names tend to differ at their ends, so the middle goes."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
+    """Names tend to differ at their ends, so the middle goes: of each name, in a difference."""
+    if len(text) <= most:
+        return text
+    if len(names := text.split(_MINUS)) == 2:
+        return _MINUS.join(shortened(name, (most - len(_MINUS)) // 2) for name in names)
+    return f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"

@@ -25,7 +25,7 @@ def trail(subject: Subject) -> Iterator[Block]:
         "Hashes",
         caption,
         "",
-        ("Of", "SHA-256"),
+        ("Item", "SHA-256"),
         ((name, cells.sha256(sha)) for name, sha in _hashes(subject)),
     )
     if artifacts := _artifacts(subject):

@@ -35,6 +35,7 @@ def test_batches_are_even_and_lose_nothing(items, most):
 
 def test_a_long_name_keeps_both_its_ends():
     assert shortened("pretrained_on_everything_v7", 12) == "pretra…ng_v7"
+    assert shortened("pretrained_v7 − pretrained_v6", 19) == "pret…_v7 − pret…_v6"
 
 
 def test_text_in_a_panel_is_neither_mathematics_nor_markup():

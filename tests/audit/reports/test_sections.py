@@ -118,7 +118,7 @@ def test_maps_and_calendar_cells_add_up_to_the_scores(rich):
 
 
 def test_the_trail_holds_full_hashes_and_the_command_that_verifies(rich, rich_report):
-    hashes = {row["Of"]: row["SHA-256"] for row in records(tables(rich_report, "Hashes")[0])}
+    hashes = {row["Item"]: row["SHA-256"] for row in records(tables(rich_report, "Hashes")[0])}
     (sha256,) = rich.column("SELECT sha256 FROM checkpoints WHERE run = 'net' AND selector = 'best'")
     assert hashes["Checkpoint net"] == sha256
     assert [row["Hash"] for row in records(tables(rich_report, "The ledger")[0])] == [
