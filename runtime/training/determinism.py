@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 import torch
 
-PRECISION = "float32"
+from studyspec.runtime.training.precision import products
 
 
 class Stream(IntEnum):
@@ -36,7 +36,10 @@ def deterministic() -> Iterator[None]:
     before = torch.get_deterministic_debug_mode()
     torch.set_deterministic_debug_mode("error")
     try:
-        with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False):
+        with (
+            torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False),
+            products("float32"),
+        ):
             yield
     finally:
         torch.set_deterministic_debug_mode(before)

@@ -3,10 +3,12 @@
 import time
 
 import torch
+from torch import Tensor
 
 from studyspec.errors import StudyError
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
+from studyspec.runtime.training.capture import TRIAL_STEPS, Launch, Step, launch
 from studyspec.runtime.training.checkpoints import State, host_copy
 from studyspec.runtime.training.determinism import Stream, derive_seed
 from studyspec.runtime.training.sampling import Sampler
@@ -42,10 +44,15 @@ class Loop:
             self._validate(self.first)
         return self.validations[0]
 
-    def run(self) -> None:
+    def prepare(self) -> Launch:
+        """Capture the step where the device can. Call it after `start`, which replaces AdamW's tensors."""
+        self._begin(self.first + 1)
+        return launch(self.stepper, [self._picks(self.first + 1 + n) for n in range(TRIAL_STEPS)])
+
+    def run(self, take: Step) -> None:
         saved = time.monotonic()
         for step in range(self.first + self.done + 1, self.last + 1):
-            self._advance(step)
+            self.advance(take, step)
             due = step % self.cadence == 0 or step == self.last
             if due or step % CHECK_EVERY == 0:
                 self._check_losses()
@@ -63,13 +70,20 @@ class Loop:
     def selectors(self) -> dict[str, int]:
         return self.stepper.task.rule.choose([one for one in self.validations if one.step in self.kept])
 
-    def _advance(self, step: int) -> None:
-        batch = self.job.settings.protocol.batch
+    def advance(self, take: Step, step: int) -> None:
+        self._begin(step)
+        self.losses[self.done] = take(self._picks(step))
+        self.done += 1
+
+    def _begin(self, step: int) -> None:
+        """A replay reads the generator's seed anew, so seeding serves captured and eager steps alike."""
         torch.manual_seed(derive_seed(self.job.settings.seed, Stream.STEP, step))
         if not self.network.training:
             self.network.train()
-        self.losses[self.done] = self.stepper(self.sampler.draws((step - 1) * batch, batch))
-        self.done += 1
+
+    def _picks(self, step: int) -> Tensor:
+        batch = self.job.settings.protocol.batch
+        return self.sampler.draws((step - 1) * batch, batch)
 
     def _check_losses(self) -> None:
         unchecked = max(0, self.done - CHECK_EVERY)

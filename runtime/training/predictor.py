@@ -10,6 +10,7 @@ from studyspec.runtime.models.network import Geometry, build_network
 from studyspec.runtime.stores.packing import Packing
 from studyspec.runtime.training.checkpoints import read_checkpoint
 from studyspec.runtime.training.determinism import Stream, derive_seed
+from studyspec.runtime.training.precision import forward_pass, precision_on
 
 
 class Predictor:
@@ -22,7 +23,7 @@ class Predictor:
             settings.model, Geometry(domain.context, months_out, *domain.grid, *channels)
         )
         self.network.to(device)
-        self.packing = packing
+        self.packing, self.precision = packing, precision_on(device, settings.protocol.precision)
         self.zeroed = torch.tensor([[side in settings.zero_inputs] for side in range(inputs)], device=device)
 
     @classmethod
@@ -38,5 +39,8 @@ class Predictor:
         return predictor
 
     def __call__(self, values: Tensor) -> Tensor:
-        """(window, month, input, value) to (window, month, value)."""
-        return self.packing.gather(self.network(self.packing.spread(values.masked_fill(self.zeroed, 0))))
+        """(window, month, input, value) to (window, month, value). Whatever is scored runs in float32."""
+        dense = self.packing.spread(values.masked_fill(self.zeroed, 0))
+        with forward_pass(self.precision if self.network.training else "float32", values.device):
+            output = self.network(dense)
+        return self.packing.gather(output).to(values.dtype)

@@ -6,6 +6,7 @@ from torch import Tensor
 from studyspec.language.schema.runs import Protocol
 from studyspec.runtime.stores.resident import Resident
 from studyspec.runtime.training.checkpoints import State, host_copy
+from studyspec.runtime.training.precision import products
 from studyspec.runtime.training.predictor import Predictor
 from studyspec.runtime.training.surgery import group
 from studyspec.runtime.training.task import Task
@@ -36,14 +37,22 @@ class Stepper:
         loss = self.task.loss(
             self.predictor, values, self.data.scale[series], self.data.weights[series]
         ).mean()
-        torch.autograd.backward(loss)
+        with products(self.predictor.precision):
+            torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.parameters, self.clip, foreach=True)
         self.optimizer.step()
         return loss.detach()
 
-    def optimizer_state(self) -> State:
+    def network_tensors(self) -> State:
+        network = self.predictor.network
+        return dict([*network.named_parameters(), *network.named_buffers()])
+
+    def optimizer_tensors(self) -> State:
         held = self.optimizer.state_dict()["state"]
-        return host_copy({f"{self.names[at]}/{key}": held[at][key] for at in held for key in held[at]})
+        return {f"{self.names[at]}/{key}": held[at][key] for at in held for key in held[at]}
+
+    def optimizer_state(self) -> State:
+        return host_copy(self.optimizer_tensors())
 
     def restore_optimizer(self, state: State) -> None:
         held: dict[int, State] = {}

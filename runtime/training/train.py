@@ -11,7 +11,7 @@ from studyspec.runtime.stores.resident import Resident
 from studyspec.runtime.stores.series import check_windows
 from studyspec.runtime.training import checkpoints, surgery
 from studyspec.runtime.training.curve import write_curve
-from studyspec.runtime.training.determinism import PRECISION, deterministic
+from studyspec.runtime.training.determinism import deterministic
 from studyspec.runtime.training.forecast import ForecastTask
 from studyspec.runtime.training.loop import Loop
 from studyspec.runtime.training.masked import MaskedTask
@@ -34,12 +34,17 @@ def train(job: Job[TrainSettings]) -> Json:
     stepper = Stepper(task, predictor, Resident(task.training, settings.domain, packing), settings.protocol)
     loop = Loop(job, stepper, first=_continue(stepper, job) if settings.continues else 0)
     at_persistence = _check_start(loop.start(), task, job)
-    loop.run()
-    return _finish(loop, job) | {
-        "inputs": inputs,
-        "tensors": tensors,
-        "starts_at_persistence": at_persistence,
-    }
+    launch = loop.prepare()
+    loop.run(launch.step)
+    return (
+        _finish(loop, job)
+        | launch.summary()
+        | {
+            "inputs": inputs,
+            "tensors": tensors,
+            "starts_at_persistence": at_persistence,
+        }
+    )
 
 
 def _initialize(network: nn.Module, job: Job[TrainSettings]) -> Json:
@@ -90,5 +95,5 @@ def _finish(loop: Loop, job: Job[TrainSettings]) -> Json:
         },
         "windows": {"train": loop.windows, "selection": task.selection_windows},
         "sampled": loop.sampler.counts(loop.first * batch, loop.last * batch),
-        "precision": PRECISION,
+        "precision": loop.stepper.predictor.precision,
     }

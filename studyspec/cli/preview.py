@@ -4,7 +4,9 @@ from studyspec.cli.terminal import duration, print_table
 from studyspec.language.study import STOP
 from studyspec.plan import cost
 from studyspec.plan.plan import Plan
+from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.execution.preview import Preview, StepPreview, StudyPreview
+from studyspec.runtime.training.modes import expected_mode
 
 
 def print_preview(preview: Preview) -> None:
@@ -12,8 +14,8 @@ def print_preview(preview: Preview) -> None:
         plan = study.plan
         print(f"Study {plan.study.name}{'' if study is preview.studies[-1] else ', which runs first'}\n")
         _print_stores(plan)
-        header = ("step", "when", "status", "windows", "time", "memory")
-        print_table(header, map(_step_row, study.steps), indent="  ")
+        header = ("step", "when", "status", "windows", "time", "memory", "trains in")
+        print_table(header, (_step_row(step, preview.device) for step in study.steps), indent="  ")
         _print_consultations(study)
         print()
     print(*preview.notes, sep="\n", end="\n" * bool(preview.notes))
@@ -47,9 +49,15 @@ def _print_stores(plan: Plan) -> None:
     print()
 
 
-def _step_row(preview: StepPreview) -> tuple[str, ...]:
+def _step_row(preview: StepPreview, device: str) -> tuple[str, ...]:
     spent = (duration(preview.seconds), f"{preview.memory / 1e9:.1f} GB") if preview.seconds else ("", "")
-    return preview.step.label, preview.condition or "always", preview.status, _windows(preview), *spent
+    step = preview.step
+    mode = (
+        expected_mode(step.settings, device)
+        if preview.seconds and isinstance(step.settings, TrainSettings)
+        else ""
+    )
+    return step.label, preview.condition or "always", preview.status, _windows(preview), *spent, mode
 
 
 def _windows(preview: StepPreview) -> str:

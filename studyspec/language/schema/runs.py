@@ -21,6 +21,7 @@ BANDS = ("lowpass", "highpass1", "highpass2", "highpass3")
 MAX_STEPS = 10_000_000
 
 Mask = Literal["element", "month", "block", "middle_gap", "future_gap"]
+Precision = Literal["auto", "float32", "tf32", "bf16"]
 
 
 class NetworkSpec(Section):
@@ -150,6 +151,7 @@ class Protocol(Section):
     sampling: Sampling = Field("proportional", description="How windows are drawn from stores or members.")
     validate_every: Cadence = Field("epoch", description="Steps between scorings of the selection data.")
     select: Selection = Field(Selection(), description="How a forecast run's checkpoint is chosen.")
+    precision: Precision = Field("auto", description="Of training passes on a GPU, where `auto` is `tf32`.")
 
 
 class Weights(Section):

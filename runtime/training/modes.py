@@ -1,0 +1,19 @@
+"""How a device takes a training step. `plan` reads this too, so it does not import torch."""
+
+from studyspec.language.schema.runs import EarthformerSpec, Precision
+from studyspec.plan.settings import TrainSettings
+
+
+def resolve_precision(declared: Precision, *, accelerated: bool) -> Precision:
+    """`accelerated` says whether the device has hardware for TF32 and bf16."""
+    if not accelerated:
+        return "float32"
+    return "tf32" if declared == "auto" else declared
+
+
+def expected_mode(settings: TrainSettings, device: str) -> str:
+    """What a run should get. Its summary says what it got."""
+    on_gpu = device != "cpu"
+    captured = "captured" if isinstance(settings.model, EarthformerSpec) else "captured if it can be"
+    precision = resolve_precision(settings.protocol.precision, accelerated=on_gpu)
+    return f"{precision}, {captured if on_gpu else 'eager'}"
