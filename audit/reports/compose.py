@@ -36,7 +36,7 @@ def programme_report(studies: Sequence[Evidence]) -> Report:
     subjects = [Subject(evidence, styles) for evidence in studies]
     with house_style():
         parts = [_study(subject) for subject in subjects]
-    label, dateline = f"Programme of {last.record.study}", words.counted(len(studies), "study report")
+    label, dateline = f"Programme of {last.record.study}", f"{words.counted(len(studies), 'study report')}."
     overview = Part(label, parts[-1].title, dateline, list(front.overview(subjects)), [])
     return Report(overview.title, last.ledger.head, last.record.rehearsal, [overview, *parts])
 

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from studyspec.audit.reports.cells import Cell, Entries, cell
 
-_NARROW_CHARACTERS, _HEADING_WORD, _SHORT_ROWS = 34, 12, 16
+_NARROW_CHARACTERS, _HEADING_WORD, _SHORT_ROWS = 34, 11, 16
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Further forms of a published report. They lie beside the study's own, which `verify` goes on checking."""
+"""Further forms of a published report. They lie apart from the study's own, which `verify` checks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,7 +28,8 @@ class Edition:
     def write(self, workspace: Workspace, study: str, note: Callable[[str], None]) -> tuple[Path, Path]:
         """Returns where its HTML and PDF belong."""
         marks = ["programme"] * self.programme + ["custom"] * bool(self.templates)
-        html, pdf = (workspace.reports / ".".join([study, *marks, suffix]) for suffix in ("html", "pdf"))
+        folder = workspace.reports / "editions" if marks else workspace.reports
+        html, pdf = (folder / ".".join([study, *marks, suffix]) for suffix in ("html", "pdf"))
         with workspace.locked(note):
             report = self._report(workspace, study)
             if marks:

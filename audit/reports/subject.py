@@ -119,7 +119,8 @@ def styles_for(studies: Iterable[Evidence]) -> dict[str, Style]:
     """Compared runs choose first, so that they get the plain lines."""
     runs: list[str] = []
     for evidence in studies:
-        runs += [row.candidate for result in evidence.results for row in result.judgement.rows]
+        rows = [row for result in evidence.results for row in result.judgement.rows]
+        runs += [run for row in rows for run in (row.candidate, row.reference)]
         runs += [*(scoring.run for scoring in evidence.scorings), *evidence.models]
     names = dict.fromkeys(run.partition("#")[0] for run in runs)
     palette = cycle(Style(colour, dashes) for dashes, colour in product(_DASHES, _COLOURS))

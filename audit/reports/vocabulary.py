@@ -28,7 +28,7 @@ _METRICS = {
     "windows_beating_persistence": "windows beating persistence",
     "leads_beating_zero": "leads beating zero",
     "train_loss": "training loss",
-    "loss": "loss",
+    "loss": "selection loss",
     "hidden_mse": "hidden MSE",
     "index_mse": "index MSE",
     "tendency_mse": "tendency MSE",

@@ -30,6 +30,7 @@ def forest_panel(title: str, x_label: str, estimates: Sequence[Estimate], decidi
     axes.set(ylim=(len(estimates) - 0.5, -0.6), yticks=[], xlabel=x_label)
     axes.margins(x=0.08)
     axes.locator_params("x", nbins=4)
+    axes.ticklabel_format(axis="x", scilimits=(-4, 6))
     axes.spines["left"].set_visible(False)
     return canvas.panel()
 

@@ -55,7 +55,7 @@ def map_panel(title: str, field: Array, scale: Scale, domain: Domain) -> Panel:
 def calendar_panel(title: str, values: Array, scale: Scale) -> Panel:
     """`values` is (target month, lead)."""
     extent = 0.5, values.shape[1] + 0.5, 0.5, 12.5
-    canvas, axes = _cells(title, values, scale, extent, 66, _BELOW + 9)
+    canvas, axes = _cells(title, values, scale, extent, 54, _BELOW + 9)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.set_yticks(list(_MONTHS), list(_MONTHS.values()))
     axes.set_xlabel("Lead (months)")

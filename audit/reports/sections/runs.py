@@ -133,7 +133,8 @@ def _sampling(trained: list[Trained]) -> Iterator[Table]:
         names = {str(n): store for n, store in enumerate(one.run.inputs) if one.artifact.settings["pooled"]}
         if len(summary["sampled"]) > 1:
             drawn = ", ".join(
-                f"{names.get(source, source)} {n:,}" for source, n in summary["sampled"].items()
+                f"{names.get(source, source)}:\N{NO-BREAK SPACE}{n:,}"
+                for source, n in summary["sampled"].items()
             )
             windows = summary["windows"]
             rows.append(

@@ -17,7 +17,7 @@ from studyspec.audit.statistics.metrics import scores
 from studyspec.language.metrics import directions
 from studyspec.language.schema.domain import Domain
 
-_RUNS_ON_PAGE_ONE, _METRICS_ON_PAGE_ONE, _RUNS_PER_TABLE = 4, 6, 7
+_RUNS_ON_PAGE_ONE, _METRICS_ON_PAGE_ONE, _RUNS_PER_TABLE = 4, 6, 8
 _UNDEFINED = "A dash marks a value that is undefined."
 
 

@@ -87,7 +87,7 @@ def test_a_faulty_template_is_refused_with_its_line(tmp_path, template, message)
 
 
 @pytest.mark.usefixtures("no_reports")
-def test_the_command_writes_a_programme_beside_the_study_s_own_report(plain):
+def test_the_command_writes_a_programme_apart_from_the_study_s_own_report(plain):
     plain.write(LATER, name="later.yaml")
     plain.run("execute")
     plain.run("execute", "later.yaml")
@@ -96,7 +96,7 @@ def test_the_command_writes_a_programme_beside_the_study_s_own_report(plain):
     own = (plain.path / "workspace/reports/later.html").read_bytes()
     with mock.patch("studyspec.audit.reports.render.write_pdf"):
         outcome = plain.run("report", "later.yaml", "--programme", "--templates", "mine", "--export", "out")
-    path = plain.path / "workspace/reports/later.programme.custom.html"
+    path = plain.path / "workspace/reports/editions/later.programme.custom.html"
     assert outcome.out.rstrip().endswith(path.name) and "color: teal" in path.read_text()
     assert visible(path.read_text()).count("Audit report ·") == 3
     results = read(plain.path / "out/table-01-all-results.csv")
