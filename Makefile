@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: test-gpu bench-gpu bench test-slurm demo test lint types tree
+.PHONY: demo test lint types tree docs test-slurm test-gpu bench bench-gpu
 
 demo: .venv/.demo
 	$(BIN)/studyspec demo

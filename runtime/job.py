@@ -26,6 +26,7 @@ class Job(Generic[S]):
     inputs: Mapping[str, tuple[Artifact, ...]] = field(default_factory=dict)
     fields: Iterable[tuple[str, "NDArray[np.float32]"]] = ()
     """Each member's (month, row, column) values of the reading, NaN on land, from the door."""
-    weights: Path | None = None
+    file: Path | None = None
+    """Weights or forecasts to import."""
     device: str = "cpu"
     progress: Callable[[int, int], None] = lambda done, total: None

@@ -26,6 +26,7 @@ Kind = Literal[
     "renamed",  # same_as: the study repeats another's declaration, and shares its budget
     "frozen",  # digest, declaration, pins
     "test_read",  # digest, months, simulated, second
+    "test_values",  # digest, steps: the evaluations, whose identities hold the hash of the test values
     "tested",  # digest, judgement, runs, evaluations, checkpoints, pins
 ]
 

@@ -58,6 +58,17 @@ class Protocol:
                 "test_read", digest=self.digest, months=months, simulated=simulated, second=second
             )
 
+    def fix_values(self, steps: list[str]) -> None:
+        """Once any score can exist, the read is of these values and no others."""
+        fixed = self.ledger.last("test_values", digest=self.digest)
+        if fixed is None:
+            self.history.append("test_values", digest=self.digest, steps=steps)
+        elif fixed["steps"] != steps:
+            raise GovernanceError(
+                f"The test months' values changed after their read began (ledger entry {fixed.seq}). "
+                "Restore the data to complete it."
+            )
+
     def _frozen(self) -> Entry | None:
         return next(reversed(list(self.history.find("frozen"))), None)
 

@@ -28,5 +28,7 @@ def in_words(entry: Entry) -> str:
             return f"{model} is to be tested on {entry['declaration']['months']}"
         case "test_read":
             return f"{months} opened to the frozen protocol{', a second time' * entry['second']}"
+        case "test_values":
+            return "the test months' values are fixed by their hash"
         case _:
             return "the final test is complete"

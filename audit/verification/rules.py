@@ -118,8 +118,13 @@ class _Turn:
         if entry["second"] != any(read.months.overlap(entry.months) for read in reads):
             yield "it misstates whether these months had been read before"
 
-    def tested(self) -> None:
+    def test_values(self) -> None:
         self._after("test_read")
+
+    def tested(self) -> Faults:
+        scored = {step for run in self.entry["runs"].values() for step in run["evaluations"]}
+        if scored != set(self._after("test_values")["steps"]):
+            yield "it scores other test values than its read began with"
 
     def _after(self, kind: Kind) -> Entry:
         if earlier := self.past.last(kind, digest=self.entry["digest"]):

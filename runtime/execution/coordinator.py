@@ -97,6 +97,7 @@ def _advance_all(study: Study, context: Context, extent: Extent) -> None:
     undecided: set[str] = set()
     for standing in standings(study, context):
         try:
+            save_record(standing, context.workspace)  # so that `status` knows the study while it runs
             _advance(standing, context, extent, undecided, main=standing.study.name == study.name)
         finally:
             save_record(standing, context.workspace)

@@ -89,6 +89,7 @@ def _read_test(standing: Standing, context: Context) -> None:
     allow_code(evaluations(entrants), context.options.allow_code)
     protocol.open()
     runner = Runner(context, standing, Keys(context.door.fingerprint, context.ledger.pins, test_open=True))
+    protocol.fix_values(sorted(map(runner.keys.identity, evaluations(entrants))))
     runner.ensure(evaluations(entrants))
     scored = Scored(records(entrants, runner), post_hoc=set())
     judgement = judge(protocol.declaration, lambda comparison: scored, float).model_dump(mode="json")

@@ -20,8 +20,8 @@ from studyspec.runtime.execution.runner import Runner
 
 def make_ready(study: Study, context: Context) -> list[Standing]:
     """Check the data, the seal, the ledger, plugged-in code and imported files; and seal the test months."""
-    programme, tests = list(standings(study, context)), {} if context.options.rehearse else _tests(study)
-    for months, name in tests.items():
+    programme = list(standings(study, context))
+    for months, name in _tests(study, context).items():
         seal.refuse_read(context.ledger, name, months)
     missing = [step for s in programme for step in Runner(context, s).missing(s.plan.steps())]
     for standing in programme:
@@ -30,12 +30,16 @@ def make_ready(study: Study, context: Context) -> list[Standing]:
     try_code(missing, context.options.allow_code)
     for step in missing:
         _check_weights(step)
-    for months, name in tests.items():
-        seal.seal(context.ledger, name, months)
+    seal_tests(study, context)
     for standing in programme:
         for entrant, months in _outside(standing.plan):
             check_windows(entrant, months, standing.study.domain, Runner(context, standing))
     return programme
+
+
+def seal_tests(study: Study, context: Context) -> None:
+    for months, name in _tests(study, context).items():
+        seal.seal(context.ledger, name, months)
 
 
 def check_windows(entrant: Entrant, months: Months, domain: Domain, runner: Runner) -> None:
@@ -49,24 +53,24 @@ def check_windows(entrant: Entrant, months: Months, domain: Domain, runner: Runn
                 month_name(m) in summary["incomplete"] for m in absent
             )
             raise InputError(
-                f"{step.weights} does not match the windows of {months}. They are issued in {needed}, and it "
+                f"{step.file} does not match the windows of {months}. They are issued in {needed}, and it "
                 f"has no whole forecast issued in {', '.join(map(str, spans(absent)[:5]))}.{partial} "
                 "`issued` is the last observed month: check `init`, or add the forecasts."
             )
 
 
-def _tests(study: Study) -> dict[Months, str]:
+def _tests(study: Study, context: Context) -> dict[Months, str]:
+    if context.options.rehearse:
+        return {}
     observing = [s for s in [*study.upstream.values(), study] if s.target and not s.target.spec.simulated]
     return {s.splits.test: s.name for s in observing if s.splits.test}
 
 
 def _check_weights(step: Step) -> None:
-    if step.weights and isinstance(step.settings, TrainSettings):
-        found = file_digest(step.weights) if step.weights.is_file() else "missing"
+    if step.file and isinstance(step.settings, TrainSettings):
+        found = file_digest(step.file) if step.file.is_file() else "missing"
         if found != step.settings.weights_sha256:
-            raise InputError(
-                f"Cannot {step.label}: the SHA-256 of {step.weights} is {found}, not as declared."
-            )
+            raise InputError(f"Cannot {step.label}: the SHA-256 of {step.file} is {found}, not as declared.")
 
 
 def _outside(plan: Plan) -> Iterator[tuple[Entrant, Months]]:

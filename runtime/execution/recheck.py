@@ -53,7 +53,8 @@ class Recheck:
                 self._allowed_code(),
             )
             for key in list(repeat.readings):
-                tally.collect(holdings.artifact(key).folder, repeat.source_faults(key))
+                faults = list(repeat.source_faults(key))  # missing data is the user's mistake, not a fault
+                tally.collect(holdings.artifact(key).folder, faults)
             tally.checked["source readings"] = len(repeat.readings)
             evaluations = [found for found in holdings.found.values() if found.manifest["kind"] == "evaluate"]
             possible = list(filter(repeat.can_build, evaluations))

@@ -24,7 +24,7 @@ class Speeds:
         return cost.seconds(step) * self._taken / self._modelled
 
     def learn(self, step: Step, artifact: Artifact) -> None:
-        if step.kind == "train":
+        if step.kind == "train" and not artifact.manifest["provenance"]["resumed"]:
             self._taken += artifact.manifest["provenance"]["seconds"]
             self._modelled += cost.seconds(step)
             write_text(self._path, json.dumps([self._taken, self._modelled]))

@@ -13,7 +13,7 @@ from studyspec.audit.artifacts import Artifact
 from studyspec.audit.governance.ledger import Ledger
 from studyspec.audit.provenance import software
 from studyspec.audit.workspace import Workspace
-from studyspec.errors import StudyError
+from studyspec.errors import InputError, StudyError
 from studyspec.hashing import Json
 from studyspec.plan.settings import Settings
 from studyspec.plan.steps import Step, in_order
@@ -64,6 +64,7 @@ def perform(
 def _build(order: Order, door: Door, progress: Callable[[int, int], None]) -> None:
     step, workspace = order.step, order.workspace
     door.admit(step, order.identity)
+    _refuse_edits(order)
     allow_code([step], order.allow_code)
     out = workspace.scratch / order.key / "out"
     shutil.rmtree(out, ignore_errors=True)
@@ -75,16 +76,27 @@ def _build(order: Order, door: Door, progress: Callable[[int, int], None]) -> No
         snapshots=out.with_name("snapshots"),
         inputs={role: tuple(map(workspace.artifact, keys)) for role, keys in order.inputs.items()},
         fields=door.fields(step.reading, order.data) if step.reading and order.data else (),
-        weights=step.weights,
+        file=step.file,
         device=order.device,
         progress=progress,
     )
     logic = pkgutil.resolve_name(f"studyspec.runtime.{LOGIC[step.kind]}")
-    started = time.perf_counter()
+    started, resumed = time.perf_counter(), any(job.snapshots.glob("*"))
     summary = _within_memory(lambda: logic(job), step)
-    provenance = _provenance(order, time.perf_counter() - started)
+    provenance = _provenance(order, time.perf_counter() - started) | {"resumed": resumed}
     description = _description(order, job) | {"summary": summary, "provenance": provenance}
     Artifact.publish(out, workspace.artifacts / order.key, description)
+
+
+def _refuse_edits(order: Order) -> None:
+    """Code or a file may be edited while a long command runs, after its hash has entered the keys."""
+    models = zip(order.step.inputs.get("model", ()), order.inputs.get("model", ()), strict=True)
+    hashed = [(step, order.workspace.artifact(key).manifest["data"]) for step, key in models if step.plugin]
+    for step, expected in [(order.step, order.data), *hashed]:
+        if not step.reading and step.imported_hash() != expected:
+            raise InputError(
+                f"What is needed to {step.label} was edited after this command began. Execute again."
+            )
 
 
 def _within_memory(run: Callable[[], Json], step: Step) -> Json:
@@ -120,7 +132,7 @@ def _description(order: Order, job: Job[Settings]) -> Json:
             for part in ("train", "validation", "test")
         },
         "synthetic": _synthetic(step),
-        "unknown_lineage": any(s.weights for s in lineage),
+        "unknown_lineage": any(s.file for s in lineage),
         "test_data_read": any(s.reading and s.reading.part == "test" for s in lineage),
     }
 

@@ -23,6 +23,7 @@ from studyspec.runtime.evaluation.windows import Scored, issue_months
 from studyspec.runtime.execution.code import allow_code
 from studyspec.runtime.execution.context import Context, Options
 from studyspec.runtime.execution.programme import standings
+from studyspec.runtime.execution.readiness import seal_tests
 from studyspec.runtime.execution.runner import Runner
 from studyspec.runtime.forecasting.dataset import forecast_dataset
 from studyspec.runtime.stores.arrays import Array, read_member
@@ -73,6 +74,7 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
         models, fits = steps.models(run), [steps.fit(store) for store in run.stores]
         if run.model and not all(map(runner.has, models)):
             raise InputError(f"`{name}` has not been trained as it is now declared. Execute the study first.")
+        seal_tests(study, context)
         runner.ensure([*models, *fits])
         allow_code(models, options.allow_code)
         months = Months(issued.first - run.domain.context + 1, issued.last)

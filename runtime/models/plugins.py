@@ -1,11 +1,13 @@
 """Running a user's own network, once they have allowed it."""
 
+import importlib
 import inspect
 import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from studyspec.runtime.models.network import Geometry
 
 _allowed: dict[str, Plugin] = {}
+_imported: dict[str, tuple[Path, str]] = {}
 
 
 def allow(plugin: Plugin) -> None:
@@ -28,6 +31,12 @@ def allow(plugin: Plugin) -> None:
     _allowed[plugin.type] = plugin
     if str(plugin.folder) not in sys.path:
         sys.path.insert(0, str(plugin.folder))
+    sources = plugin.sources()
+    if any(_imported.get(name) != (plugin.folder, source) for name, source in sources.items()):
+        importlib.invalidate_caches()
+        for name, source in sources.items():  # a notebook would otherwise train the code from before an edit
+            sys.modules.pop(name, None)
+            _imported[name] = plugin.folder, source
 
 
 def build_plugin(spec: PluginSpec, geometry: "Geometry") -> nn.Module:

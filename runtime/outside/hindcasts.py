@@ -40,15 +40,15 @@ def import_hindcasts(job: Job[OutsideSettings]) -> Json:
     from studyspec.runtime.outside.gridded import read_gridded
     from studyspec.runtime.outside.table import read_table
 
-    assert job.weights
+    assert job.file
     (fit,), settings = job.inputs["fit"], job.settings
     fitted = Fitted(**read_member(fit, fit.summary["members"][0]))
-    inits, leads, values = (read_table if settings.index else read_gridded)(job.weights, settings)
-    values = values[:, _lead_positions(leads, settings, job.weights)]
+    inits, leads, values = (read_table if settings.index else read_gridded)(job.file, settings)
+    values = values[:, _lead_positions(leads, settings, job.file)]
     values = values if settings.index else np.where(fitted.ocean, values, 0)
     whole = np.isfinite(values).reshape(len(values), -1).all(axis=1)
     issued = inits - (settings.convention.init == "first_forecast")
-    _check_anomalies(values[whole], fitted, job.weights)
+    _check_anomalies(values[whole], fitted, job.file)
     arrays = {"issued": issued[whole].astype(np.int64), "values": values[whole].astype(np.float32)}
     (job.out / _FILE).write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
     checkpoint = {"step": 0, "file": _FILE, "sha256": file_digest(job.out / _FILE)}

@@ -56,8 +56,8 @@ def _initialize(network: nn.Module, job: Job[TrainSettings]) -> Json:
     if parents:
         state = checkpoints.read_checkpoint(parents[0], settings.parent_selector)
         audit = surgery.transplant(network, state, settings.reinitialize)
-    elif job.weights:
-        state = checkpoints.read_outside(job.weights, settings.weights_sha256)
+    elif job.file:
+        state = checkpoints.read_outside(job.file, settings.weights_sha256)
         audit = surgery.transplant(network, state, settings.reinitialize)
     if settings.head == "zero_output":
         surgery.zero_output(network)

@@ -14,10 +14,16 @@ from studyspec.errors import InputError
 def init(
     spec: Annotated[Path, typer.Argument(metavar="SPEC", help="The file to write.")] = DEFAULT_SPEC,
     source: Annotated[str | None, typer.Option("--from", metavar="FILE", help="Data to build it on.")] = None,
+    example: Annotated[str | None, typer.Option(metavar="NAME", help="Copy a shipped study instead.")] = None,
 ) -> None:
     """Start a study that runs: on synthetic data, or on your own with --from."""
-    from studyspec.cli.starter import starter_spec
+    from studyspec.cli.starter import copy_example, starter_spec
 
+    if example:
+        if source or spec != DEFAULT_SPEC:
+            raise InputError("--example keeps the shipped names and data. Give it alone.")
+        print(f"Wrote {', '.join(copy_example(example, Path()))}. Next: studyspec plan {example}.yaml")
+        return
     spec = spec / DEFAULT_SPEC if spec.is_dir() or not spec.suffix else spec
     if spec.exists():
         raise InputError(f"{spec} already exists. Name another file.")

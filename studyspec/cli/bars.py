@@ -41,6 +41,7 @@ class _Bars(Progress):
         self._whole = drawn.add_task("All steps", visible=False, left="")
         self._expected: dict[str, float] = {}
         self._shares: dict[str, float] = {}
+        self._firsts: dict[str, int] = {}
         self._running: dict[Step, tuple[rich.TaskID, float]] = {}
         self._began = self._logged = time.monotonic()
 
@@ -52,7 +53,7 @@ class _Bars(Progress):
             label: expected for label, expected in seconds.items() if label not in self._expected
         }
         if seconds:
-            self.note(f"{len(seconds)} steps to run, about {duration(sum(seconds.values()))}.")
+            self.note(f"Steps to run: {len(seconds)}. Estimated time: {duration(sum(seconds.values()))}.")
             self._drawn.update(self._whole, visible=True)
 
     def started(self, step: Step) -> None:
@@ -60,7 +61,10 @@ class _Bars(Progress):
 
     def advanced(self, step: Step, done: int, total: int) -> None:
         self._drawn.update(self._running[step][0], completed=done, total=total)
-        left = self._advance(step, done / total)
+        first = self._firsts.setdefault(step.label, done - 1)
+        if first and step.kind == "train" and step.label not in self._shares:  # it resumes from a snapshot
+            self._expected[step.label] = self._expected.get(step.label, 0) * (1 - first / total)
+        left = self._advance(step, (done - first) / (total - first))
         if not self._drawn.console.is_terminal and time.monotonic() - self._logged > _LOG_INTERVAL:
             self._logged = time.monotonic()
             self.note(f"  {step.label}: {done:,} of {total:,}; {left} in all")

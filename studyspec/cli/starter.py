@@ -1,14 +1,18 @@
-"""The spec that `init` writes."""
+"""The specs that `init` writes."""
 
 import json
 import os
 import re
+import shutil
+from importlib import resources
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from studyspec.errors import InputError
 from studyspec.hashing import Json
+from studyspec.language.load import load
+from studyspec.language.problems import suggest
 from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
@@ -38,6 +42,21 @@ def starter_spec(path: Path, data: str | None) -> str:
         domain=domain.model_dump(mode="json", exclude_defaults=True),
         has_nino34="nino34" in domain.boxes(),
     )
+
+
+def copy_example(name: str, folder: Path) -> list[str]:
+    """Copy a shipped spec, those that it uses and their models. An edited copy is never overwritten."""
+    shipped = Path(str(resources.files("studyspec.specs") / "demo.yaml")).parent
+    names = sorted(spec.stem for spec in shipped.glob("*.yaml"))
+    if name not in names:
+        raise InputError(f"There is no example `{name}`. {suggest(name, names)}")
+    study = load(shipped / f"{name}.yaml")
+    files = [scope.document.text.path for scope in study.scope.family.values()]
+    files += {shipped / f"{run.plugin.target.partition(':')[0]}.py" for run in study.runs if run.plugin}
+    for file in files:
+        if (folder / file.name).exists() and (folder / file.name).read_bytes() != file.read_bytes():
+            raise InputError(f"{folder / file.name} already exists. Move it, or use another folder.")
+    return [Path(shutil.copyfile(file, folder / file.name)).name for file in files]
 
 
 def _about(data: str, folder: Path) -> Json:

@@ -32,7 +32,10 @@ class Plugin:
         return self.type if ":" in self.type else registered()[self.type]
 
     def digest(self) -> str:
-        """A hash of the module, and of all that it imports from its own package or folder."""
+        return digest(self.sources())
+
+    def sources(self) -> dict[str, str]:
+        """By name, the module and all that it imports from its own package or folder."""
         module = self.target.partition(":")[0]
         top = module.partition(".")[0]
         root = self._root(top)
@@ -46,7 +49,7 @@ class Plugin:
                 waiting += [n for n in names if n and (root == self.folder or n.partition(".")[0] == top)]
         if module not in sources:
             raise self._missing(module)
-        return digest(sources)
+        return sources
 
     def _root(self, top: str) -> Path:
         found = machinery.PathFinder.find_spec(top, [str(self.folder), *sys.path]) or util.find_spec(top)

@@ -89,7 +89,7 @@ class StepFactory:
             index=None if spec.gridded else spec.index,
         )
         inputs = {"fit": self._fits(run.stores)}
-        return self.step(f"import {self.run_name(run)}", settings, inputs, weights=self._file(run, spec.path))
+        return self.step(f"import {self.run_name(run)}", settings, inputs, file=self._file(run, spec.path))
 
     def lim(self, run: Run) -> Step:
         settings = LimSettings(domain=_with_indices(run.domain, ()), holdout=run.holdout)
@@ -172,7 +172,7 @@ class StepFactory:
         weights = (
             self._file(run, run.spec.weights.path) if run.spec.weights and settings.weights_sha256 else None
         )
-        return self.step(label, settings, inputs, weights=weights, plugin=run.plugin)
+        return self.step(label, settings, inputs, file=weights, plugin=run.plugin)
 
     def _file(self, run: Run, path: str) -> Path:
         """Beside the spec, or else under the data folder."""

@@ -7,8 +7,7 @@ ledger pins each identity that a finished consultation rests on to the key that 
 
 from collections.abc import Callable, Mapping
 
-from studyspec.errors import InputError
-from studyspec.hashing import Json, digest, file_digest
+from studyspec.hashing import Json, digest
 from studyspec.plan.steps import Reading, Step
 
 SEALED = "sealed"
@@ -54,11 +53,7 @@ class Keys:
         if step.reading:
             sealed = step.reading.part == "test" and not self._test_open
             return SEALED if sealed else self._fingerprint(step.reading)
-        if step.weights and step.kind == "outside":
-            if not step.weights.is_file():
-                raise InputError(f"There is no file {step.weights}, which is needed to {step.label}.")
-            return file_digest(step.weights)
-        return step.plugin.digest() if step.plugin else None
+        return step.imported_hash()
 
 
 def _each_input(step: Step, address: Callable[[Step], str]) -> dict[str, list[str]]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from studyspec.errors import InputError
+from studyspec.hashing import file_digest
 from studyspec.language.plugins import Plugin
 from studyspec.language.schema.domain import Grid
 from studyspec.language.source import Source
@@ -27,7 +29,7 @@ class Step:
     settings: Settings
     inputs: Mapping[str, tuple["Step", ...]] = field(default_factory=dict)
     reading: Reading | None = None
-    weights: Path | None = None
+    file: Path | None = None
     """Imported weights, whose hash is a setting, or outside forecasts, whose hash is the step's data."""
     plugin: Plugin | None = None
 
@@ -44,6 +46,14 @@ class Step:
     def opens(self) -> bool:
         """Whether it sees validation or test values."""
         return any(reading.part != "train" for reading in self.readings)
+
+    def imported_hash(self) -> str | None:
+        """The hash of its plugged-in code or its file of forecasts, as they are now."""
+        if self.file and self.kind == "outside":
+            if not self.file.is_file():
+                raise InputError(f"There is no file {self.file}, which is needed to {self.label}.")
+            return file_digest(self.file)
+        return self.plugin.digest() if self.plugin else None
 
     def needs(self) -> Iterator["Step"]:
         for steps in self.inputs.values():

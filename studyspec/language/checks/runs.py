@@ -122,6 +122,9 @@ def _inputs(run: Run) -> Iterator[Fault]:
     if run.spec.pool and len(quantities) > 1:
         yield run.at("pool"), f"the pool mixes {listed(quantities)}", "Pool one quantity, or use `inputs`."
     first, *others = run.stores
+    if not run.spec.pool and len({store.spec.simulated for store in run.stores}) > 1:
+        cause = "these inputs mix simulated months with observed ones"
+        yield run.at("inputs"), cause, "Inputs are joined by month: use one kind."
     for store in others if run.role == "rung" and not run.spec.pool else ():
         members = {first.spec.member_names(), store.spec.member_names()}
         if store.train != first.train or (len(members) > 1 and None not in members):

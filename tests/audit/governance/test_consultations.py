@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("no_reports")
 # One huge step leaves `wild` far worse than any other run.
 BRANCHING = """\
 candidates:
-  wild: {model: small, steps: 1, lr: 0.5}
+  wild: {model: small, steps: 1, lr: 3}
   net: {model: small, protocol: quick, head: zero_output}
   spare: {like: net, seed: 1}
 consultations:

@@ -1,6 +1,7 @@
 """The seal and the final test, through the command line."""
 
 import shutil
+from unittest import mock
 
 import pytest
 
@@ -127,3 +128,14 @@ def test_a_rehearsal_takes_every_branch_and_leaves_the_real_ledger_alone(folder)
     taken = folder.sql("SELECT DISTINCT consultation, tier FROM comparisons ORDER BY 1", "--rehearse")
     assert taken == [{"consultation": name, "tier": "E2-SIM"} for name in ("final_test", "first", "second")]
     assert folder.ledger() == [] and folder.artifacts() == set()
+
+
+def test_a_crashed_read_cannot_be_completed_on_other_values(study):
+    study.run("freeze")
+    with mock.patch("studyspec.runtime.execution.final.judge", side_effect=OSError("No space left")):
+        study.run("final-test", code=1)
+    write_ocean(study.path / "sst.nc", scrambled="2011..2011")
+    assert "values changed after their read began" in study.run("final-test", code=3).err
+    write_ocean(study.path / "sst.nc")
+    study.run("final-test")
+    assert len(study.ledger("test_read")) == 1

@@ -70,6 +70,14 @@ def test_a_mistake_in_the_model_shows_before_anything_is_declared(study, old, ne
     assert not study.ledger()
 
 
+def test_an_edit_takes_effect_within_one_python_process(study):
+    study.run("execute", "--allow-code", "--until", "net")
+    before = study.sql("SELECT sha256 FROM checkpoints WHERE selector = 'last'")
+    study.edit("nn.GELU()", "nn.Softplus()", name="my_lab/layers.py")
+    study.run("execute", "--allow-code", "--until", "net")
+    assert study.sql("SELECT sha256 FROM checkpoints WHERE selector = 'last'") != before
+
+
 def test_an_entry_point_names_a_model(study):
     study.edit('"my_lab.models:Net"', "lab_net")
     point = metadata.EntryPoint("lab_net", "my_lab.models:Net", "studyspec.models")

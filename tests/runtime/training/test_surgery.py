@@ -65,7 +65,7 @@ def test_outside_weights_load_under_public_names_from_either_format(tmp_path):
     save_file(public, tmp_path / "a")
     torch.save(public, tmp_path / "b")
     runs = [
-        steps.train([store], job={"weights": path}, weights_sha256=file_digest(path), trainable=["fresh"])
+        steps.train([store], job={"file": path}, weights_sha256=file_digest(path), trainable=["fresh"])
         for path in (tmp_path / "a", tmp_path / "b")
     ]
     assert last_hash(runs[0]) == last_hash(runs[1])
