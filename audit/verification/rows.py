@@ -33,7 +33,7 @@ _DEFINITIONS = """
 
 @dataclass(frozen=True)
 class Difference:
-    study: str
+    study: str | None
     stored: bool
     """False for a row that the database merely lacks."""
     text: str

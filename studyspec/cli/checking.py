@@ -96,7 +96,8 @@ def _print_tally(tally: "Tally") -> None:
         print(f"Fault: {line}")
     if count := len(tally.faults):
         raise StudyError(f"Verification found {count} fault{'s' * (count > 1)}.")
-    print("No fault found. Checked:", ", ".join(f"{what} {n:,}" for what, n in tally.checked.items() if n))
+    counts = ", ".join(f"{what} {count:,}" for what, count in tally.checked.items() if count)
+    print(f"No fault found. Checked: {counts or 'nothing, for the workspace is empty'}")
     print(f"Ledger head: {tally.head}")
 
 

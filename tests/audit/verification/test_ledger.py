@@ -115,7 +115,7 @@ def second_protocol(entries):
         (without("scoring"), "no earlier entry opened the validation months to `net`"),
         (without("sealed"), "had not been sealed"),
         (without("frozen"), "(test_read): no `frozen` entry"),
-        (without("test_read"), "(tested): no `test_read` entry"),
+        (without("test_read"), "no `test_read` entry"),
         (changed("look", counted=False), "counts against the budget"),
         (changed("look", simulated=True), "`simulated` differs"),
         (changed("scoring", models=[]), "without listing its model"),
