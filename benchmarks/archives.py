@@ -1,4 +1,4 @@
-"""Synthetic archives of the real ones' size. They take 5 GB, and are kept in build/bench/."""
+"""Synthetic archives of the real ones' size. They take 4.5 GB, and are kept in build/bench/."""
 
 import shutil
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ UNITS = {"time": "days since 1980-01-01", "level": "m", "lat": "degrees_north", 
 def write(path, axes, months, dtype="f4", **storage):
     axes = {"time": np.array(months) * 30.0} | axes
     noise = np.random.default_rng(0).normal(0, 0.3, [len(axis) for axis in axes.values()][1:])
-    values = (300 - axes["lat"][:, None] ** 2 / 330 + noise).round(2).astype(np.float32)
+    climate = (300 - axes["lat"][:, None] ** 2 / 330 + noise).round(2).astype(np.float32)
     with netCDF4.Dataset(path, "w") as file:
         for name, values in axes.items():
             file.createDimension(name, len(values))
@@ -35,7 +35,7 @@ def write(path, axes, months, dtype="f4", **storage):
             {"units": "K"} | ({"scale_factor": 1e-3, "add_offset": 290.0} if dtype == "i2" else {})
         )
         for index, month in enumerate(months):
-            variable[index] = values + month % 7 / 4
+            variable[index] = climate + month % 7 / 4
 
 
 @dataclass(frozen=True)

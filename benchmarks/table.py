@@ -28,7 +28,7 @@ SECTIONS = {
     "workspaces": "workspaces:rows",
     "memory": "memory:rows",
 }
-SLOW = ("workspaces", "memory")
+SLOW = ("stores", "workspaces", "memory")
 PACKAGES = ("studyspec", "torch", "earthformer", "pytorch_wavelets", "xskillscore", "arch", "xarray")
 
 
@@ -65,7 +65,7 @@ def main() -> None:
         "python -m benchmarks", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     choices = f"`all`, or some of {', '.join(SECTIONS)}"
-    parser.add_argument("sections", nargs="*", help=f"{choices}. Default: all but {' and '.join(SLOW)}")
+    parser.add_argument("sections", nargs="*", help=f"{choices}. Default: all but {', '.join(SLOW)}")
     parser.add_argument("--quick", action="store_true", help="one round on small inputs, to try the code")
     arguments = parser.parse_args()
     chosen = arguments.sections or [name for name in SECTIONS if name not in SLOW]
