@@ -44,7 +44,8 @@ models:
   earthformer: {type: earthformer, width: 32, dropout: 0}
 
 protocols:
-  transfer: {steps: 400, lr: 1e-4, loss: {field: 1, nino34: 0.1}, validate_every: 100, select: {metric: rmse}}
+  simulate: {steps: 8000, lr: 1e-3, loss: {field: 1, nino34: 0.1}, sampling: balanced, validate_every: 2000, select: {metric: rmse}}
+  transfer: {steps: 300, lr: 5e-5, loss: {field: 1, nino34: 0.1}, validate_every: 50, select: {metric: rmse}}
 
 rungs:
   masked:
@@ -56,14 +57,10 @@ rungs:
     lr: 1e-3
     loss: {coefficients: 0.1, field: 1}
     validate_every: 1500
-  simulated:
-    model: earthformer
-    inputs: [cmip]
-    head: zero_output
-    steps: 8000
-    lr: 1e-3
-    loss: {field: 1, nino34: 0.1}
-    sampling: balanced
-    validate_every: 2000
-    select: {metric: rmse}
-  annealed: {from: simulated@last, inputs: [cmip], seed: 1, steps: 2000, lr: 1e-4, loss: {field: 1, nino34: 0.1}, sampling: balanced, validate_every: 2000, select: {metric: rmse}}
+  simulated: {model: earthformer, inputs: [cmip], head: zero_output, protocol: simulate}
+  annealed: {from: simulated@last, inputs: [cmip], protocol: simulate, seed: 1, steps: 1000, batch: 4, lr: 2e-4, validate_every: 500}
+
+candidates:
+  from_cmip: {from: annealed, protocol: transfer}
+  scratch: {model: earthformer, head: zero_output, protocol: transfer, steps: 600, lr: 1e-3, validate_every: 100}
+  from_masked: {like: scratch, from: masked}

@@ -52,14 +52,7 @@ def publish(
 def refresh_database(
     workspace: Workspace, ledger: Ledger, records: list[StudyRecord], note: Callable[[str], None]
 ) -> None:
-    indexed = [
-        [
-            record.model_dump(mode="json", include=_IN_DATABASE),
-            {n: c.digest for n, c in record.consultations.items()},
-        ]
-        for record in records
-    ]
-    stamp = {"records": digest(indexed), "ledger_head": ledger.head, "code": code_hash()}
+    stamp = {"records": indexed_digest(records), "ledger_head": ledger.head, "code": code_hash()}
     receipt = workspace.cache / "database.json"
     if not _is_current(receipt, stamp, [workspace.database]):
         from studyspec.audit.results.database import write_database
@@ -67,6 +60,18 @@ def refresh_database(
         note("Writing the results database.")
         write_database(workspace, ledger, records)
         _leave_receipt(receipt, stamp, [workspace.database])
+
+
+def indexed_digest(records: list[StudyRecord]) -> str:
+    """A hash of what the database takes from the records. Prose is no part of it."""
+    indexed = [
+        [
+            record.model_dump(mode="json", include=_IN_DATABASE),
+            {n: c.digest for n, c in record.consultations.items()},
+        ]
+        for record in records
+    ]
+    return digest(indexed)
 
 
 def _receipt(stamp: dict[str, str], files: list[Path]) -> str:

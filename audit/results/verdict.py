@@ -20,9 +20,12 @@ def verdict(evidence: Evidence) -> list[str]:
     lines += [_test(result) for result in evidence.tests]
     if waiting := [name for name, c in evidence.record.consultations.items() if c.status == "next"]:
         lines.append(f"Not yet consulted: {', '.join(waiting)}.")
+    lines = lines or ["This study has no consultation, so it has no verdict."]
     if evidence.record.rehearsal:
         lines.insert(0, "Rehearsal on synthetic data: none of these numbers is evidence.")
-    return lines or ["This study declares no consultation, so it has no verdict."]
+    elif synthetic := [name for name, store in evidence.record.stores.items() if store.synthetic]:
+        lines.append(f"Synthetic data, from the built-in simulator: {', '.join(synthetic)}.")
+    return lines
 
 
 def headline(ruling: Ruling) -> str:

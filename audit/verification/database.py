@@ -10,14 +10,14 @@ import duckdb
 from studyspec.audit.governance.ledger import GENESIS
 from studyspec.audit.provenance import code_hash
 from studyspec.audit.results.database import fill, reading
-from studyspec.audit.results.outputs import _IN_DATABASE
+from studyspec.audit.results.outputs import indexed_digest
 from studyspec.audit.results.record import StudyRecord
 from studyspec.audit.verification.chain import Chain
 from studyspec.audit.verification.holdings import Holdings
 from studyspec.audit.verification.rows import Connection, compare_table, definitions, invented_results
 from studyspec.audit.verification.tally import Tally
 from studyspec.audit.workspace import Workspace
-from studyspec.hashing import Json, digest, file_digest
+from studyspec.hashing import Json, file_digest
 
 _SHOWN_ROWS = 20  # of each table
 
@@ -79,20 +79,8 @@ class _Origin:
         path = receipt_path(workspace)
         receipt: Json = json.loads(path.read_bytes()) if path.is_file() else {"files": {}}
         intact = receipt["files"].get(workspace.database.name) == file_digest(workspace.database)
-        same = receipt.get("records") == _indexed(records), receipt.get("code") == code_hash()
+        same = receipt.get("records") == indexed_digest(records), receipt.get("code") == code_hash()
         return cls(receipt.get("ledger_head"), *same, intact)
-
-
-def _indexed(records: list[StudyRecord]) -> str:
-    return digest(
-        [
-            [
-                r.model_dump(mode="json", include=_IN_DATABASE),
-                {n: c.digest for n, c in r.consultations.items()},
-            ]
-            for r in records
-        ]
-    )
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ class RehearsalFactory(StepFactory):
         spec, window = store.spec, store.domain.context + store.domain.horizon
         members = spec.member_names() or ("sim1", "sim2", *spec.holdout)
         stand_in = StoreSpec(
-            simulator=spec.simulator or Simulator(members=members),
+            simulator=spec.simulator
+            or Simulator(members=members, seed=store.train.first),  # pairs share their months
             months=None if store.observed else store.train.tail(TRAIN_TAIL_MONTHS + window + SPARE_WINDOWS),
             **{key: getattr(spec, key) for key in ("quantity", "allowed_use", "detrend", "holdout", "modes")},
         )
