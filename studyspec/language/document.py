@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.composer import Composer, ComposerError, MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -16,7 +16,7 @@ from studyspec.errors import InputError
 from studyspec.language.problems import KeyPath, Place, Problem, Problems, SpecError, Text
 
 MAX_BYTES = 256_000
-MAX_VALUES = 50_000
+MAX_VALUES = 20_000
 MAX_DEPTH = 20
 
 _TAG = "tag:yaml.org,2002:"
@@ -42,7 +42,7 @@ class Document:
 def read_document(path: Path, problems: Problems) -> Document:
     text = Text(path, _read(path))
     yaml = YAML(typ="safe", pure=True)
-    yaml.max_depth = MAX_DEPTH
+    yaml.Composer, yaml.max_depth = _CountingComposer, MAX_DEPTH
     try:
         with warnings.catch_warnings(action="ignore"):
             root = yaml.compose(text.content)
@@ -52,6 +52,23 @@ def read_document(path: Path, problems: Problems) -> Document:
         fix = "Start with `studyspec: 1` and `study: NAME`, or run `studyspec init`."
         raise SpecError([*problems, Problem(text, (0, 0), "a spec is a mapping of keys to values", fix)])
     return Document(text, _Builder(text, yaml, problems).build(root, ()))
+
+
+class _CountingComposer(Composer):
+    """Stops early, because parsing is what takes the time."""
+
+    count = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        node = super().compose_node(parent, index)
+        self.count += 1
+        if self.count > MAX_VALUES:
+            raise _TooManyValues(problem_mark=node.start_mark)
+        return node
+
+
+class _TooManyValues(ComposerError):
+    pass
 
 
 def _read(path: Path) -> str:
@@ -66,7 +83,7 @@ def _read(path: Path) -> str:
             f"{path} is larger than {MAX_BYTES:,} bytes. Split it, and join the parts with `uses`."
         )
     try:
-        return raw.decode(json.detect_encoding(raw))
+        return raw.decode(json.detect_encoding(raw)).replace("\xa0", " ")  # as pasted from a web page
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -79,6 +96,8 @@ def _syntax_problem(text: Text, error: MarkedYAMLError | ReaderError) -> Problem
     position = (error.problem_mark.line, error.problem_mark.column)
     if isinstance(error, MaxDepthExceededError):
         return Problem(text, position, f"nested more than {MAX_DEPTH} levels deep", "Flatten it.")
+    if isinstance(error, _TooManyValues):
+        return Problem(text, position, f"more than {MAX_VALUES:,} keys and values", "Split it with `uses`.")
     if "\\t" in error.problem:
         return Problem(text, position, "YAML does not allow a tab here", "Use spaces.")
     opened = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""

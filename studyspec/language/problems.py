@@ -11,6 +11,7 @@ KeyPath = tuple[str | int, ...]
 Position = tuple[int, int]  # line and column, from 0
 
 _SHOWN_COLUMNS = 160
+_SHOWN_PROBLEMS = 100
 
 
 @dataclass(eq=False)
@@ -77,7 +78,9 @@ class SpecError(InputError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(dict.fromkeys(problems), key=lambda p: (str(p.text.path), p.position))
         count = len(self.problems)
-        super().__init__("\n\n".join([*map(str, self.problems), f"{count} error{'s' * (count != 1)}."]))
+        super().__init__(
+            "\n\n".join([*map(str, self.problems[:_SHOWN_PROBLEMS]), f"{count} error{'s' * (count != 1)}."])
+        )
 
 
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:

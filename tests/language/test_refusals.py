@@ -166,10 +166,11 @@ def test_five_mistakes_give_five_messages_in_one_run(folder):
         ("a: &a [*a]\n", "expands"),
         ("a: " + "[" * 5000 + "]" * 5000, "nested"),
         ("# padding\n" * 30_000, "larger than"),
+        ("a: [" + "1," * 100_000 + "]", "more than 20,000"),
         ("", "a spec is a mapping"),
         ("a: 1\n---\nb: 2\n", "single document"),
     ],
-    ids=["alias bomb", "recursive alias", "nesting", "size", "empty", "two documents"],
+    ids=["alias bomb", "recursive alias", "nesting", "size", "values", "empty", "two documents"],
 )
 def test_a_file_past_the_limits_is_refused(folder, text, expected):
     folder.write(text)

@@ -54,7 +54,7 @@ def choose_executor(placement: Placement, door: Door, progress: Progress, device
 
 def _require_slurm(workspace: Path) -> None:
     if not find_spec("submitit"):
-        raise InputError("--executor slurm needs submitit. Run `pip install 'studyspec[slurm]'`.")
+        raise InputError("--executor slurm needs submitit. Run `pip install 'submitit<1.6'`.")
     if not shutil.which("sbatch"):
         raise InputError("There is no sbatch here. Execute on the cluster's login node, or use --jobs.")
     if special := re.search(r"[%\\\n]", str(workspace)):

@@ -123,7 +123,7 @@ def _both_rates(value: Any) -> Any:
 
 
 def _word_or_other(value: Any) -> str:
-    return "<word>" if isinstance(value, str) else "<other>"
+    return "<word>" if isinstance(value, str) and not value.isdigit() else "<other>"
 
 
 _WordOrOther = Discriminator(_word_or_other)

@@ -1,6 +1,6 @@
 """A whole spec file."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -22,7 +22,7 @@ from studyspec.language.schema.stores import StoreSpec
 class Spec(Section):
     """A studyspec study."""
 
-    studyspec: Literal[1] = Field(description="The language's version.")
+    studyspec: Annotated[Integer, Field(ge=1, le=1)] = Field(description="The language's version.")
     study: Name = Field(description="The study's name.")
     title: str | None = Field(None, description="The question that it asks.")
     uses: Names = Field((), description="Specs whose definitions it inherits, relative to this file.")

@@ -1,0 +1,67 @@
+"""`inspect`, `fetch` and changing sources, as a user meets them."""
+
+import pytest
+import xarray as xr
+
+from support.cli import FROM_FILE, HEADER, ONE_LOOK
+from support.ocean import write_ocean
+from support.server import serving
+
+pytestmark = pytest.mark.usefixtures("no_reports")
+
+BASELINES = "consultations:\n  first: {reference: persistence, candidates: [lim]}\n"
+
+
+def test_inspect_reads_no_value_and_prints_a_store_that_runs(folder):
+    write_ocean(folder.path / "ocean.nc")
+    shown = folder.run("inspect", "ocean.nc").out
+    assert "1985-01..2018-12" in shown
+    assert not (folder.path / "workspace").exists()
+    folder.write(HEADER, shown[shown.index("stores:") :], BASELINES)
+    assert "E3-VAL" in folder.run("execute").out
+
+
+def test_inspect_draws_a_named_month_and_records_it(folder):
+    write_ocean(folder.path / "ocean.nc")
+    folder.run("inspect", "ocean.nc", "--month", "December", code=2)
+    folder.run("inspect", "ocean.nc", "--month", "2031-01", code=2)
+    folder.run("inspect", "ocean.nc", "--month", "1997-12")
+    assert (folder.path / "map.png").read_bytes().startswith(b"\x89PNG")
+    assert [(entry["months"], entry["purpose"]) for entry in folder.ledger()] == [
+        ("1997-12..1997-12", "inspect")
+    ]
+
+
+def test_fetch_downloads_once_and_execute_never_does(folder):
+    (folder.path / "remote").mkdir()
+    write_ocean(folder.path / "remote" / "sst.nc")
+    with serving(folder.path / "remote") as server:
+        store = FROM_FILE.replace("}", f", download: {{url: '{server.url}/sst.nc'}}}}")
+        folder.write(HEADER, store, BASELINES)
+        assert "studyspec fetch" in folder.run("execute", "--data", "data", code=2).err
+        assert "downloaded" in folder.run("fetch", "--data", "data").out
+        assert "present" in folder.run("fetch", "--data", "data").out
+        folder.run("execute", "--data", "data")
+    assert len(server.requests) == 1
+
+
+def test_every_store_is_checked_before_anything_trains(folder):
+    write_ocean(folder.path / "whole.nc")
+    xr.load_dataset(folder.path / "whole.nc").drop_sel(time="2008-06-15").to_netcdf(folder.path / "sst.nc")
+    folder.write(HEADER, FROM_FILE, ONE_LOOK)
+    assert "2008-06" in folder.run("execute", code=2).err
+    assert not folder.artifacts() and not folder.ledger()
+
+
+def test_a_source_that_grows_rebuilds_nothing_and_a_changed_value_does(folder):
+    write_ocean(folder.path / "whole.nc")
+    xr.load_dataset(folder.path / "whole.nc").sel(time=slice("2009")).to_netcdf(folder.path / "sst.nc")
+    folder.write(HEADER, FROM_FILE, ONE_LOOK)
+    folder.run("execute", "--no-consult")
+    write_ocean(folder.path / "sst.nc")
+    assert folder.run("execute", "--no-consult").err == ""
+    write_ocean(folder.path / "sst.nc", scrambled="1995-03..1995-03")
+    folder.edit("steps: 6", "steps: 7")
+    shown = folder.run("plan").out
+    assert "its data changed" in shown and "changed: steps" in shown and "an input changed" in shown
+    assert "train net" in folder.run("execute", "--no-consult").err
