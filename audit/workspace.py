@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from studyspec.audit.artifacts import Artifact
 from studyspec.audit.files import write_text
 from studyspec.errors import InputError
+
+if TYPE_CHECKING:
+    from studyspec.language.study import Study
 
 FORMAT = 1
 
@@ -24,12 +28,13 @@ class Workspace:
     root: Path
 
     @classmethod
-    def locate(cls, given: Path | None = None) -> "Workspace":
+    def locate(cls, given: Path | None = None, study: "Study | None" = None) -> "Workspace":
         """The given folder, else `STUDYSPEC_WORKSPACE`, else the nearest `workspace/`, else a new one."""
-        nearby = (folder / "workspace" for folder in [Path.cwd(), *Path.cwd().parents])
-        found = next((folder for folder in nearby if (folder / _MARKER).is_file()), Path("workspace"))
-        workspace = cls(Path(given or os.environ.get("STUDYSPEC_WORKSPACE") or found).expanduser().resolve())
+        chosen = given or os.environ.get("STUDYSPEC_WORKSPACE")
+        workspace = cls(Path(chosen or _nearest(Path.cwd()) or "workspace").expanduser().resolve())
         workspace._check_format()
+        if study and not chosen:
+            workspace._refuse_second_home(study)
         return workspace
 
     @property
@@ -107,6 +112,15 @@ class Workspace:
         finally:
             lock.release()
 
+    def _refuse_second_home(self, study: "Study") -> None:
+        """Running from another folder by mistake would start the study again, with no looks and no seal."""
+        home, record = _nearest(study.scope.folder), Path("studies", f"{study.name}.json")
+        if home and (home / record).is_file() and not (self.root / record).is_file():
+            raise InputError(
+                f"The ledger of `{study.name}` is in {home}, and from here the workspace would be "
+                f"{self.root}. Pass --workspace {home}."
+            )
+
     def _check_format(self) -> None:
         try:
             found = json.loads((self.root / _MARKER).read_bytes())["format"] if self.exists else FORMAT
@@ -116,3 +130,8 @@ class Workspace:
             raise InputError(
                 f"{self.root} has format {found}, and this release reads {FORMAT}. Upgrade studyspec."
             )
+
+
+def _nearest(start: Path) -> Path | None:
+    nearby = (folder / "workspace" for folder in [start, *start.parents])
+    return next((folder for folder in nearby if (folder / _MARKER).is_file()), None)

@@ -44,11 +44,12 @@ def load(
 ) -> Study:
     """Validate a spec and tie it to a workspace. The keywords mean what the command line's options do."""
     from studyspec.audit.workspace import Workspace
+    from studyspec.language.load import load as read
     from studyspec.runtime.execution.context import Options
 
-    validate(spec)
+    study = read(Path(spec))
     folder = Path(data).expanduser().resolve() if data else None
-    place = Workspace.locate(Path(workspace) if workspace else None)
+    place = Workspace.locate(Path(workspace) if workspace else None, study)
     return Study(Path(spec).resolve(), Options(place, folder, device, allow_code=allow_code))
 
 
@@ -114,7 +115,7 @@ class Study:
         from studyspec.runtime.forecasting.fresh import fresh_forecasts
 
         try:
-            months = Months.parse_either(issued)
+            months = Months.parse_either(str(issued))
         except ValueError as error:
             raise InputError(f"issued: {error}.") from None
         study, options = self._following_up()

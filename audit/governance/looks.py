@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from studyspec.audit.artifacts import Artifact
 from studyspec.audit.governance.history import History
 from studyspec.audit.governance.ledger import Ledger
 from studyspec.errors import GovernanceError
@@ -75,3 +76,8 @@ def post_hoc(
         for name, run in declaration.runs.items()
         if run.role != "built_in" and not seen.isdisjoint([*run.models, *checkpoints.get(name, [])])
     }
+
+
+def weights_of(model: Artifact) -> list[str]:
+    """The hash of a model's selected checkpoint and, for a re-imported export, of its origin's."""
+    return [model.summary["checkpoints"]["best"]["sha256"], *model.summary.get("exported_from", ())]

@@ -20,7 +20,7 @@ class Protocol:
         """What stands between this protocol and a read. An amendment clears it for this protocol alone."""
         if self.ledger.last("test_read", digest=self.digest):
             return
-        frozen, reads = self._frozen(), self._other_reads()
+        frozen, reads = self._frozen(), self.other_reads()
         obstacles = reads + ([frozen] if frozen and frozen["digest"] != self.digest else [])
         amended = self.ledger.last("amended", scope="test", digest=self.digest)
         if obstacles and not (amended and amended.seq > max(entry.seq for entry in obstacles)):
@@ -53,7 +53,7 @@ class Protocol:
             if not frozen or frozen["digest"] != self.digest:
                 raise GovernanceError("This protocol is not frozen. Run `studyspec freeze` first.")
             months, simulated = str(self.declaration.months), self.declaration.simulated
-            second = bool(self._other_reads())
+            second = bool(self.other_reads())
             self.history.append(
                 "test_read", digest=self.digest, months=months, simulated=simulated, second=second
             )
@@ -72,8 +72,15 @@ class Protocol:
     def _frozen(self) -> Entry | None:
         return next(reversed(list(self.history.find("frozen"))), None)
 
-    def _other_reads(self) -> list[Entry]:
-        """Simulated months are no common resource, so there only the study's own reads count."""
-        simulated = self.declaration.simulated
+    def other_reads(self) -> list[Entry]:
+        """Reads of these months, or of any sealed with them: a test split cannot be tried piece by piece.
+
+        Simulated months are no common resource, so there only the study's own reads count.
+        """
+        simulated, months = self.declaration.simulated, self.declaration.months
+        together = [
+            months,
+            *(entry.months for entry in self.ledger.find("sealed") if entry.months.overlap(months)),
+        ]
         reads = (self.history if simulated else self.ledger).find("test_read", simulated=simulated)
-        return [e for e in reads if e["digest"] != self.digest and e.months.overlap(self.declaration.months)]
+        return [e for e in reads if e["digest"] != self.digest and any(map(e.months.overlap, together))]

@@ -7,7 +7,7 @@ from studyspec.audit.artifacts import Artifact
 from studyspec.audit.governance.history import declaration_in
 from studyspec.audit.governance.judgement import Scored, judge
 from studyspec.audit.governance.ledger import Entry, Ledger
-from studyspec.audit.governance.looks import post_hoc
+from studyspec.audit.governance.looks import post_hoc, weights_of
 from studyspec.audit.governance.results import Judgement
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.verification.chain import place_of
@@ -74,7 +74,7 @@ class _Retrial:
         return [m for found in self.evaluations[name] for m in self.holdings.inputs(found).get("model", [])]
 
     def _checkpoints(self, name: str) -> list[str]:
-        return [model.summary["checkpoints"]["best"]["sha256"] for model in self._models(name)]
+        return [sha256 for model in self._models(name) for sha256 in weights_of(model)]
 
     def _run_faults(self, name: str, then: str) -> Faults:
         evaluations, run, stated = (

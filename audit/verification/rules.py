@@ -112,10 +112,7 @@ class _Turn:
         entry, frozen = self.entry, self._after("frozen")
         yield from self._as_declared(frozen, "months", "simulated")
         yield from self._departures(frozen)
-        reads = (self.history if entry["simulated"] else self.past).find(
-            "test_read", simulated=entry["simulated"]
-        )
-        if entry["second"] != any(read.months.overlap(entry.months) for read in reads):
+        if entry["second"] != bool(Protocol(self.history, declaration_in(frozen)).other_reads()):
             yield "it misstates whether these months had been read before"
 
     def test_values(self) -> None:

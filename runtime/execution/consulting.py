@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from studyspec.audit.governance.judgement import Scored, judge
-from studyspec.audit.governance.looks import Look, post_hoc
+from studyspec.audit.governance.looks import Look, post_hoc, weights_of
 from studyspec.audit.governance.standing import Standing
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.hashing import Json
@@ -31,9 +31,8 @@ def checkpoints(entrants: Iterable[Entrant], runner: Runner) -> dict[str, list[s
     found: dict[str, list[str]] = {}
     for entrant in entrants:
         for artifact in map(runner.artifact, entrant.models):
-            best = artifact.summary["checkpoints"]["best"]
-            artifact.path(best["file"])
-            found.setdefault(entrant.name, []).append(best["sha256"])
+            artifact.path(artifact.summary["checkpoints"]["best"]["file"])
+            found.setdefault(entrant.name, []).extend(weights_of(artifact))
     return found
 
 

@@ -57,6 +57,8 @@ class Context:
     @classmethod
     @contextmanager
     def exclusive(cls, options: Options) -> Iterator["Context"]:
+        if not options.workspace.exists:
+            options.progress.note(f"Starting a new workspace in {options.workspace.root}.")
         options.workspace.create()
         workspace = options.workspace.rehearsal if options.rehearse else options.workspace
         with workspace.locked(options.progress.note):

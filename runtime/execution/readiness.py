@@ -1,17 +1,22 @@
 """What is checked before anything is declared or trained, so that mending it costs no amendment."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+from studyspec.audit.artifacts import Artifact
 from studyspec.audit.governance import seal
 from studyspec.audit.governance.standing import Standing
-from studyspec.errors import InputError
+from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.workspace import Workspace
+from studyspec.errors import GovernanceError, InputError
 from studyspec.hashing import file_digest
 from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.stores import SOLE_MEMBER
 from studyspec.language.study import Study
 from studyspec.months import Months, month_name, parse_month, spans
 from studyspec.plan.plan import Entrant, Plan
-from studyspec.plan.settings import TrainSettings
-from studyspec.plan.steps import Step
+from studyspec.plan.settings import FitSettings, TrainSettings
+from studyspec.plan.steps import Reading, Step
 from studyspec.runtime.execution.code import try_code
 from studyspec.runtime.execution.context import Context
 from studyspec.runtime.execution.programme import standings
@@ -23,6 +28,7 @@ def make_ready(study: Study, context: Context) -> list[Standing]:
     programme = list(standings(study, context))
     for months, name in _tests(study, context).items():
         seal.refuse_read(context.ledger, name, months)
+    _refuse_disguises(programme, context)
     missing = [step for s in programme for step in Runner(context, s).missing(s.plan.steps())]
     for standing in programme:
         standing.join_namesakes()
@@ -64,6 +70,31 @@ def _tests(study: Study, context: Context) -> dict[Months, str]:
         return {}
     observing = [s for s in [*study.upstream.values(), study] if s.target and not s.target.spec.simulated]
     return {s.splits.test: s.name for s in observing if s.splits.test}
+
+
+def _refuse_disguises(programme: list[Standing], context: Context) -> None:
+    """A record that this workspace knows as observed does not escape the seal by claiming to be a model's."""
+    readings = [
+        step.reading for s in programme for step in s.plan.steps() if step.kind == "fit" and step.reading
+    ]
+    sources = [reading.source for reading in readings if reading.source.spec.simulation_calendar]
+    for source in (s for s in sources if s.spec.member_names() == (SOLE_MEMBER,) and not s.spec.simulator):
+        for name, fit in _observed_fits(context.workspace):
+            settings = FitSettings.model_validate(fit.settings)
+            same_months = Reading(source, settings.grid, "train", settings.months.hull(settings.climatology))
+            with suppress(InputError):  # it lacks those months
+                if context.fingerprint(same_months) == fit.manifest["data"]:
+                    raise GovernanceError(
+                        f"`{source.name}` holds the same values as the observed store `{name}`, so the seal "
+                        "applies to it. Remove `simulation_calendar`."
+                    )
+
+
+def _observed_fits(workspace: Workspace) -> Iterator[tuple[str, Artifact]]:
+    for record in StudyRecord.all(workspace):
+        for name, store in record.stores.items():
+            if not store.simulated and workspace.has(key := store.artifacts.get("fit", "none")):
+                yield f"{record.study}.{name}", workspace.artifact(key)
 
 
 def _check_weights(step: Step) -> None:

@@ -9,6 +9,7 @@ import torch
 import xarray as xr
 
 from studyspec.audit.artifacts import Artifact
+from studyspec.audit.governance.looks import weights_of
 from studyspec.errors import InputError
 from studyspec.language.problems import suggest
 from studyspec.language.schema.runs import BUILT_IN_RUNS
@@ -88,7 +89,9 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
         series = _Recent(
             (), SOLE_MEMBER, Months(months.first, months.last + run.domain.horizon), inputs=tuple(inputs)
         )
-        dataset = _forecast(run, [runner.artifact(model) for model in models], series, context.device)
+        trained = [runner.artifact(model) for model in models]
+        dataset = _forecast(run, trained, series, context.device)
+    dataset.attrs["checkpoint_sha256"] = " ".join(sha256 for model in trained for sha256 in weights_of(model))
     synthetic = ", from synthetic data" * bool(run.stores[0].spec.simulator)
     return dataset.assign_attrs(title=f"{study.name}: {name}, issued {month_name(issued.last)}{synthetic}")
 

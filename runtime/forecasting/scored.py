@@ -5,6 +5,7 @@ import xarray as xr
 from safetensors.numpy import load_file
 
 from studyspec.audit.governance.ledger import Ledger
+from studyspec.audit.governance.looks import weights_of
 from studyspec.audit.results.evidence import Evidence, Scoring
 from studyspec.audit.results.record import StudyRecord
 from studyspec.audit.workspace import Workspace
@@ -18,8 +19,8 @@ def scored_forecasts(workspace: Workspace, study: str, run: str, split: str) -> 
     record = StudyRecord.find(workspace, study)
     if record is None or record.target is None:
         raise InputError(f"`{study}` has no results in {workspace.root}. Execute it first.")
-    scorings = Evidence(workspace, Ledger(workspace.ledger), record).scorings
-    known = {s.run: s for s in scorings if s.split == split and split in ("validation", "test")}
+    evidence = Evidence(workspace, Ledger(workspace.ledger), record)
+    known = {s.run: s for s in evidence.scorings if s.split == split and split in ("validation", "test")}
     seeds = [scoring for name, scoring in known.items() if run in (name, name.partition("#")[0])]
     if not seeds:
         fix = suggest(run, known, "Forecasts are kept for validation and test, once they are scored.")
@@ -37,8 +38,13 @@ def scored_forecasts(workspace: Workspace, study: str, run: str, split: str) -> 
     dataset = forecast_dataset(
         record.stores[record.target].quantity, fields, indices, first.stats.issued, first.domain
     )
+    weights = [
+        h for seed in seeds if seed.run in evidence.models for h in weights_of(evidence.models[seed.run])
+    ]
     synthetic = ", synthetic data" * first.artifact.manifest["synthetic"]
-    return dataset.assign_attrs(title=f"{study}: {run} on {split} ({first.tier}{synthetic})")
+    return dataset.assign_attrs(
+        title=f"{study}: {run} on {split} ({first.tier}{synthetic})", checkpoint_sha256=" ".join(weights)
+    )
 
 
 def _maps(scoring: Scoring) -> Array:

@@ -30,6 +30,12 @@ def read_gridded(file: Path, settings: OutsideSettings) -> tuple[Array, Array, A
         return inits[order], _leads(field), values[order]
 
 
+def exported_from(file: Path) -> list[str]:
+    """The checkpoints that `forecast` names in its own files."""
+    with opened(str(file)) as dataset:
+        return str(dataset.attrs.get("checkpoint_sha256", "")).split()
+
+
 def _variable(dataset: xr.Dataset, name: str | None) -> xr.DataArray:
     fit = [
         str(key) for key, one in dataset.data_vars.items() if set(one.dims) - {"member"} == set(_DIMENSIONS)

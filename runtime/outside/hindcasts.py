@@ -37,7 +37,7 @@ class Hindcasts:
 
 
 def import_hindcasts(job: Job[OutsideSettings]) -> Json:
-    from studyspec.runtime.outside.gridded import read_gridded
+    from studyspec.runtime.outside.gridded import exported_from, read_gridded
     from studyspec.runtime.outside.table import read_table
 
     assert job.file
@@ -55,6 +55,7 @@ def import_hindcasts(job: Job[OutsideSettings]) -> Json:
     return {
         "issued": [month_name(month) for month in issued[whole].tolist()],
         "incomplete": [month_name(month) for month in issued[~whole].tolist()],
+        "exported_from": [] if settings.index else exported_from(job.file),
         "checkpoints": {"best": checkpoint, "last": checkpoint},
     }
 

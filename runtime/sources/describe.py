@@ -73,8 +73,15 @@ def describe(source: Source) -> Description:
     facts["Files"] = str(sum(map(len, members.values())))
     if len(members) > 1:
         facts["Members"] = ", ".join(sorted(members))
+    elif model := next(iter(by_model(files[:1]))):
+        warnings.append(
+            f"Its source_id is {model}. If that is a model, set `simulation_calendar: true`, "
+            "or its scores will count as observed evidence."
+        )
     if domain != Grid():
-        warnings.append("It does not cover the default domain, 30°S–30°N and 120–280°E: set `domain`.")
+        warnings.append(
+            "It does not cover the default domain, 30°S–30°N and 120–280°E, so a study of it sets `domain`."
+        )
     settings = spec.model_dump(mode="json", exclude_defaults=True)
     return Description(source.name, settings, months, lat, lon, domain, facts, tuple(warnings))
 

@@ -45,7 +45,7 @@ def inspect(
 
         source, months = Source(file, StoreSpec(**found.settings), Path.cwd()), _months(month, "--month")
         _check_picture(output)
-        with Context.exclusive(options_for(workspace, None)) as context:
+        with Context.exclusive(options_for(None, workspace, None)) as context:
             values = context.door.look(source, found.domain, months.tail(1), "-", "inspect")
         draw_map(values[0], found.domain, f"{Path(file).name}, {month}", output)
         note(f"Wrote {output}. The ledger now holds {month} as read, so no study here can seal it.")

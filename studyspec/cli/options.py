@@ -24,12 +24,16 @@ Rehearsed = Annotated[bool, typer.Option("--rehearse", help="Use the rehearsal i
 
 
 def options_for(
-    workspace: Path | None, data: Path | None, device: str = "auto", rehearse: bool = False
+    study: "Study | None",
+    workspace: Path | None,
+    data: Path | None,
+    device: str = "auto",
+    rehearse: bool = False,
 ) -> "Options":
     from studyspec.audit.workspace import Workspace
     from studyspec.runtime.execution.context import Options
 
-    return Options(Workspace.locate(workspace), data and data.expanduser().resolve(), device, rehearse)
+    return Options(Workspace.locate(workspace, study), data and data.expanduser().resolve(), device, rehearse)
 
 
 def following_up(
@@ -38,8 +42,8 @@ def following_up(
     """A study that has been executed, with its data where `execute` found it."""
     from studyspec.language.load import load
 
-    study, options = load(spec), options_for(workspace, data, device)
-    return study, options.recalling_data(study.name)
+    study = load(spec)
+    return study, options_for(study, workspace, data, device).recalling_data(study.name)
 
 
 def existing(given: Path | None, rehearse: bool = False) -> "Workspace":

@@ -38,7 +38,9 @@ def plan(
     from studyspec.runtime.execution.preview import preview
 
     study = load(spec)
-    print_preview(preview(study, options_for(workspace, data, device, rehearse).recalling_data(study.name)))
+    print_preview(
+        preview(study, options_for(study, workspace, data, device, rehearse).recalling_data(study.name))
+    )
 
 
 def power(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:
@@ -75,7 +77,7 @@ def execute(
 
     study = load(spec)
     options = replace(
-        options_for(workspace, data, device, rehearse),
+        options_for(study, workspace, data, device, rehearse),
         allow_code=allow_code,
         placement=Placement(executor, jobs, site),
     )
@@ -86,7 +88,10 @@ def execute(
 
 def demo(device: Device = "auto", workspace: WorkspaceDir = None) -> None:
     """Run the example study on real sea-surface temperatures."""
-    execute(Path(str(resources.files("studyspec.specs") / "demo.yaml")), device=device, workspace=workspace)
+    from studyspec.audit.workspace import Workspace
+
+    spec = Path(str(resources.files("studyspec.specs") / "demo.yaml"))
+    execute(spec, device=device, workspace=Workspace.locate(workspace).root)
 
 
 COMMANDS = (plan, power, execute, demo)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from studyspec.cli.terminal import note
 from studyspec.errors import InputError
 from studyspec.hashing import Json
 from studyspec.language.load import load
@@ -64,6 +65,8 @@ def _about(data: str, folder: Path) -> Json:
     from studyspec.runtime.sources.locate import is_remote
 
     found = describe(Source("observed", StoreSpec(path=data), Path.cwd()))
+    for warning in found.warnings:
+        note(f"Note: {warning}")
     if "members" in found.settings:
         raise InputError(f"{data} holds several models. Start from the observed record that they forecast.")
     local = Path(data).expanduser()

@@ -154,7 +154,7 @@ def _comparison(comparison: PlannedComparison, keys: Keys) -> DeclaredComparison
 
 def _spelled_out(step: Step, keys: Keys) -> Json:
     inputs = {role: [need.label for need in needs] for role, needs in step.inputs.items() if role != "fit"}
-    data = {"data": keys.data(step)} if keys.data(step) else {}
+    data = {"source_code" if step.plugin else "data": keys.data(step)} if keys.data(step) else {}
     return step.settings.model_dump(mode="json", exclude={"domain", "grid"}) | inputs | data
 
 

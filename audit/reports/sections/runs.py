@@ -34,8 +34,8 @@ def _lineage(subject: Subject) -> Table:
                 ", ".join(filter(None, [role, run.settings.get("task")])),
                 _origin(run),
                 ", ".join(map(subject.store, run.inputs)),
-                ", ".join(map(str, run.seeds)),
-                best["step"] if best else None,
+                None if run.role == "outside" else ", ".join(map(str, run.seeds)),
+                best["step"] if best and run.role != "outside" else None,
                 cells.sha256(best["sha256"], whole=False) if best else "none",
             ]
         )
@@ -99,6 +99,8 @@ def _model(settings: Json) -> str:
 def _objective(settings: Json) -> str:
     loss = dict(settings["protocol"]["loss"])
     bands = list(loss.pop("bands").values())
+    if settings["model"].get("representation") == "grid":
+        loss["normalized cells"] = loss.pop("coefficients")
     terms = [" + ".join(f"{cells.plain(w)} " * (w != 1) + name for name, w in loss.items() if w)]
     terms += [f"bands {' / '.join(map(cells.plain, bands))}"] * (set(bands) != {1})
     terms += [f"masks: {', '.join(map(words.outcome, settings['masks']))}"] * bool(settings["masks"])

@@ -22,6 +22,8 @@ def by_lead(subject: Subject, arena: Arena) -> Iterator[Figure]:
     baselines, trained = list(filter(is_baseline, skill)), [run for run in skill if not is_baseline(run)]
     leads = range(1, arena.domain.horizon + 1)
     metrics = ["rmse", "acc", *(f"{index}_corr" for index in arena.domain.boxes())]
+    ruled = [row.metric for row in arena.leading.judgement.rows if row.role == "primary"]
+    metrics += [name for name in ruled[:1] if name not in metrics and name in next(iter(skill.values()))]
     metrics += ["amplitude"] * bool(len(metrics) % 3)
     caption = "Each lead is scored over all windows. A line is absent where its metric is undefined."
     caption += " Only a run's first seed is drawn." * (len(skill) < len(arena.scorings))

@@ -107,7 +107,11 @@ def _provenance(subject: Subject, artifacts: list[Artifact]) -> dict[str, str]:
     libraries = [f"{name} {version}" for m in made for name, version in m["libraries"].items()]
     devices = [f"{m['device']} with {words.counted(m['threads'], 'thread')}" for m in made]
     models = subject.evidence.models
-    times = [f"`{run}` {model.manifest['provenance']['seconds']:,.0f} s" for run, model in models.items()]
+    times = [
+        f"`{run}` {model.manifest['provenance']['seconds']:,.0f} s"
+        for run, model in models.items()
+        if model.manifest["kind"] != "outside"
+    ]
     leaked = [run for run, model in models.items() if model.manifest["test_data_read"]]
     facts = {
         "Software": "; ".join(dict.fromkeys(software)),

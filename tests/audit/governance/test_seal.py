@@ -139,3 +139,25 @@ def test_a_crashed_read_cannot_be_completed_on_other_values(study):
     write_ocean(study.path / "sst.nc")
     study.run("final-test")
     assert len(study.ledger("test_read")) == 1
+
+
+def test_a_test_split_cannot_be_tried_piece_by_piece(study):
+    study.edit("2010..2013", "2010..2011")
+    study.run("freeze")
+    study.run("final-test")
+    study.edit("2010..2011", "2012..2013")
+    study.edit("study: tiny", "study: again")
+    assert "a second read" in study.run("freeze", code=3).err
+
+
+def test_observed_values_cannot_pose_as_a_simulation(study):
+    spec = other_study(study, "train: 1991..2005, validation: 2010..2013")
+    study.edit("allowed_use", "simulation_calendar: true, allowed_use", name=spec)
+    assert "same values as the observed store `tiny.sst`" in study.run("execute", spec, code=3).err
+    write_ocean(study.path / "copy.nc", seed=1)
+    assert "E2-SIM" in study.run("execute", spec).out
+
+
+def test_running_from_another_folder_does_not_start_the_study_afresh(study, tmp_path_factory):
+    elsewhere = Folder(tmp_path_factory.mktemp("elsewhere"))
+    assert f"--workspace {study.path}" in elsewhere.run("execute", study.path / "study.yaml", code=2).err

@@ -51,7 +51,7 @@ def test_the_source_is_in_the_key_and_an_unrelated_file_is_not(study):
     (study.path / "my_lab" / "plots.py").write_text("print('hello')\n")
     study.run("execute")
     study.edit("nn.GELU()", "nn.ReLU()", name="my_lab/layers.py")
-    assert "train net.data" in study.run("execute", "--allow-code", code=3).err
+    assert "train net.source_code" in study.run("execute", "--allow-code", code=3).err
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,7 @@ def test_an_export_declared_as_an_outside_run_gets_the_same_scores(study):
     # Many sets of coefficients give one field, and a file holds only the field.
     theirs, ours = (scores(study, run) | {"coefficient_rmse": 0} for run in ("theirs", "net"))
     assert theirs == pytest.approx(ours, abs=1e-5)
+    assert study.column("SELECT post_hoc FROM decisions WHERE candidate = 'theirs'") == [True]
 
 
 def test_another_convention_and_layout_give_the_same_scores(study):
