@@ -112,16 +112,16 @@ def test_a_node_loads_no_order_but_the_one_that_was_submitted(tmp_path):
 def test_a_signal_stops_training_at_a_snapshot_from_which_it_resumes_exactly(tmp_path):
     whole, broken, taken = two_runs(tmp_path / "whole"), two_runs(tmp_path / "broken"), []
     whole.run("execute")
-    advance, before = Loop._advance, signal.getsignal(signal.SIGUSR2)
+    advance, before = Loop.advance, signal.getsignal(signal.SIGUSR2)
 
-    def counted(loop, step):
+    def counted(loop, take, step):
         taken.append(step)
         if len(taken) == 4:
             signal.raise_signal(signal.SIGUSR2)
-        advance(loop, step)
+        advance(loop, take, step)
 
     snapshots.stop_on(signal.SIGUSR2)
-    with mock.patch.object(Loop, "_advance", counted):
+    with mock.patch.object(Loop, "advance", counted):
         try:
             with pytest.raises(snapshots.Stopped, match="at step 4"):
                 broken.run("execute")
