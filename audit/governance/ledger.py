@@ -78,6 +78,12 @@ class Ledger:
     def head(self) -> str:
         return str(self.entries[-1]["hash"]) if self.entries else GENESIS
 
+    @property
+    def rehearsed(self) -> bool:
+        """Whether it is a rehearsal's, which starts afresh beside the files of earlier rehearsals."""
+        declared = [entry["declaration"]["rehearsal"] for entry in self.find("declared", "frozen")]
+        return bool(declared) and all(declared)
+
     def holds(self, head: str) -> bool:
         return head == GENESIS or any(entry["hash"] == head for entry in self.entries)
 

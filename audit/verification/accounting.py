@@ -24,6 +24,7 @@ class _Permits:
         self.holdings = holdings
         self.read = {month for entry in ledger.find("read") for month in entry.months}
         self.opened = {step for entry in ledger.find("scoring") for step in entry["steps"]}
+        self.rehearsed = ledger.rehearsed
         self.declared = {
             step for entry in ledger.find("declared") for step in _evaluations(entry["declaration"])
         }
@@ -41,6 +42,8 @@ class _Permits:
 
     def faults(self, artifact: Artifact) -> Iterator[str]:
         manifest = artifact.manifest
+        if self.rehearsed and manifest["synthetic"]:
+            return
         parts = set(map(part_of, [artifact, *needs_of(artifact, self.holdings)]))
         seen = [part for part in ("validation", "test") if part in parts]
         if not all(

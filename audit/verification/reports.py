@@ -29,6 +29,8 @@ def check_reports(holdings: Holdings, ledger: Chain, records: list[StudyRecord],
         if study in by_name:
             with tally.checking(f"{place}.html"):
                 _Report(holdings, ledger, by_name[study], tally).check()
+        elif ledger.rehearsed:
+            tally.note(f"The report of `{study}` is from an earlier rehearsal, and was not checked.")
         else:
             tally.fault(f"{place}: this report has no readable record in studies/")
 

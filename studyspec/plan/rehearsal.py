@@ -1,6 +1,7 @@
 """A study shrunk so that it runs anywhere in minutes: simulator stores, a narrow model, a few steps."""
 
 from dataclasses import replace
+from functools import cached_property
 from math import gcd
 
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
@@ -14,7 +15,7 @@ from studyspec.plan.steps import Step
 
 WIDTH = 16
 RESAMPLES = 500
-SPARE_WINDOWS = 6
+WINDOWS = 24
 
 
 class RehearsalFactory(StepFactory):
@@ -24,10 +25,17 @@ class RehearsalFactory(StepFactory):
         stand_in = StoreSpec(
             simulator=spec.simulator
             or Simulator(members=members, seed=store.train.first),  # pairs share their months
-            months=None if store.observed else store.train.tail(TRAIN_TAIL_MONTHS + window + SPARE_WINDOWS),
+            months=None
+            if store.observed
+            else store.train.tail(TRAIN_TAIL_MONTHS * self._tail_selects + window + WINDOWS),
             **{key: getattr(spec, key) for key in ("quantity", "allowed_use", "detrend", "holdout", "modes")},
         )
         return replace(store, spec=stand_in)
+
+    @cached_property
+    def _tail_selects(self) -> bool:
+        """Whether any rung needs a train tail besides its training windows."""
+        return any(run.role == "rung" and run.selects_on == "train_tail" for run in self.study.reached_runs())
 
     def outside(self, run: Run, spec: ForecastSpec) -> Step:
         """The file forecasts the real ocean, so the linear model stands in for it."""

@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from studyspec.runtime.execution.worker import Order
 from studyspec.runtime.training import snapshots
 
 _REPORT_SECONDS = 2.0
+_REQUEUE_SECONDS = 60
 
 
 def main(folder: JobFolder, sha256: str) -> int:
@@ -27,12 +29,19 @@ def main(folder: JobFolder, sha256: str) -> int:
     except snapshots.Stopped as stopped:
         print(stopped, flush=True)
         if signal.SIGTERM not in snapshots.stop_signals:  # with SIGTERM, Slurm has settled the job's fate
-            subprocess.run(["scontrol", "requeue", os.environ["SLURM_JOB_ID"]], check=True)
+            _requeue()
         return 1
     if failure:
         print(failure[1], flush=True)
         folder.write("failure", failure)
     return failure[0] if failure else 0
+
+
+def _requeue() -> None:
+    """Wait for Slurm to end the job: an exit status that reached it first would count as a failure."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    subprocess.run(["scontrol", "requeue", os.environ["SLURM_JOB_ID"]], check=True)
+    time.sleep(_REQUEUE_SECONDS)
 
 
 def _load(folder: JobFolder, sha256: str) -> Order:

@@ -31,6 +31,8 @@ class _Out:
     folder: JobFolder
     job: Queued
     last_live: float
+    settled: bool = False
+    """Ended at two polls running. A job that is being requeued can show as failed for a moment."""
 
 
 class Slurm(Executor):
@@ -98,7 +100,8 @@ class Slurm(Executor):
             self._answering = True
             for out in self._out.values():
                 out.last_live = time.monotonic() if out.job.live else out.last_live
-                out.job = jobs.get(out.folder.name) or replace(out.job, state="COMPLETED")
+                job = jobs.get(out.folder.name) or replace(out.job, state="COMPLETED")
+                out.job, out.settled = job, not (job.live or out.job.live)
         self._polled = time.monotonic()
 
 
@@ -114,7 +117,7 @@ def _failure(out: _Out) -> StudyError | None:
         return None
     if failure := out.folder.read("failure"):
         return as_error(failure)
-    if out.job.state == "COMPLETED" and time.monotonic() - out.last_live < _LAG_SECONDS:
+    if not out.settled or (out.job.state == "COMPLETED" and time.monotonic() - out.last_live < _LAG_SECONDS):
         return None
     return StudyError(
         f"Slurm did not {out.order.step.label}: {out.job}. {_ADVICE.get(out.job.state, '')}"

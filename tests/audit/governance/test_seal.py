@@ -127,6 +127,10 @@ def test_a_rehearsal_takes_every_branch_and_leaves_the_real_ledger_alone(folder)
     assert "Rehearsal on synthetic data" in folder.run("execute", "--rehearse").out
     taken = folder.sql("SELECT DISTINCT consultation, tier FROM comparisons ORDER BY 1", "--rehearse")
     assert taken == [{"consultation": name, "tier": "E2-SIM"} for name in ("final_test", "first", "second")]
+    folder.edit("steps: 6", "steps: 600")
+    folder.run("execute", "--rehearse")
+    with mock.patch("studyspec.audit.verification.verify.check_reports"):
+        folder.run("verify", "--workspace", "workspace/rehearsal")
     assert folder.ledger() == [] and folder.artifacts() == set()
 
 
