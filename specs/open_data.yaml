@@ -115,7 +115,7 @@ case_studies:
   el_nino_2015: 2015-01..2015-12
 
 final_test:
-  model: from_cmip    # the best on the train tail, named before any look
+  model: from_cmip    # the best primary on the train tail, named before any look
   metrics: [rmse, nino34_corr]
   expectation: A lower RMSE than persistence and zero, and a Niño-3.4 correlation near 0.4. No resolvable difference from lim.
 
