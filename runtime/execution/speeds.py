@@ -1,6 +1,7 @@
 """How fast this workspace's machine has turned out to be, against the cost model's."""
 
 import json
+import os
 
 from studyspec.audit.artifacts import Artifact
 from studyspec.audit.files import write_text
@@ -16,7 +17,7 @@ class Speeds:
     def __init__(self, workspace: Workspace, device: str) -> None:
         kind = device.partition(":")[0]
         self._path = workspace.cache / f"speed-{kind}.json"
-        prior = [_PRIOR_SECONDS * (1 if kind == "cpu" else _GPU_GUESS), _PRIOR_SECONDS]
+        prior = [_PRIOR_SECONDS * (_cpu_guess() if kind == "cpu" else _GPU_GUESS), _PRIOR_SECONDS]
         totals: list[float] = json.loads(self._path.read_bytes()) if self._path.is_file() else prior
         self._taken, self._modelled = totals
 
@@ -28,3 +29,10 @@ class Speeds:
             self._taken += artifact.manifest["provenance"]["seconds"]
             self._modelled += cost.seconds(step)
             write_text(self._path, json.dumps([self._taken, self._modelled]))
+
+
+def _cpu_guess() -> float:
+    """The cost model is for two threads, and a step gains little from more than eight."""
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    threads = int(wanted) if wanted.isdigit() else os.cpu_count() or 2
+    return float((2 / min(max(threads, 1), 8)) ** 0.6)

@@ -9,6 +9,7 @@ from rich import progress as rich
 from rich.console import Console
 
 from studyspec.cli.terminal import duration
+from studyspec.plan.cost import OVERHEAD
 from studyspec.plan.steps import Step
 from studyspec.runtime.execution.context import Options
 from studyspec.runtime.execution.progress import Progress
@@ -53,7 +54,9 @@ class _Bars(Progress):
             label: expected for label, expected in seconds.items() if label not in self._expected
         }
         if seconds:
-            self.note(f"Steps to run: {len(seconds)}. Estimated time: {duration(sum(seconds.values()))}.")
+            self.note(
+                f"Steps to run: {len(seconds)}. Estimated time: {duration(sum(seconds.values()) + OVERHEAD)}."
+            )
             self._drawn.update(self._whole, visible=True)
 
     def started(self, step: Step) -> None:

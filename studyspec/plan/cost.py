@@ -8,10 +8,12 @@ from studyspec.plan.settings import BandAuditSettings, EvaluateSettings, TrainSe
 from studyspec.plan.steps import Step
 
 # Seconds on two CPU cores for one window of the 24×48 grid, as a polynomial in the width.
-_TRAINING = (0.008, 0.0012, 2.5e-5)
-_FORWARD_SHARE = 0.3
+_TRAINING = (0.05, 0.0013, 2.1e-5)
+_PER_CALL = 0.008
+_FORWARD_SHARE = 0.25
 _PER_STORED_MONTH = 2e-4
 _PER_STEP = 0.1
+OVERHEAD = 8.0  # loading the libraries, and writing the database and the report
 _UNKNOWN_MEMBERS = 12
 _PLUGIN_WIDTH = 16
 _LIBRARY_BYTES = 500e6
@@ -118,7 +120,7 @@ def _size(settings: TrainSettings) -> float:
 
 def _window_seconds(settings: TrainSettings) -> float:
     fixed, linear, square = _TRAINING
-    return fixed + _size(settings) * (linear * _width(settings) + square * _width(settings) ** 2)
+    return _PER_CALL + _size(settings) * (fixed + linear * _width(settings) + square * _width(settings) ** 2)
 
 
 def _width(settings: TrainSettings) -> int:
