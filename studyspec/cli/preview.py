@@ -28,9 +28,8 @@ def print_preview(preview: Preview) -> None:
         return
     branches = f", and up to {duration(further)} more on branches" * bool(further)
     peak = max(step.memory for step in pending)
-    print(
-        f"Estimated time: {duration(certain + cost.OVERHEAD)}{branches}. Estimated peak memory: {peak / 1e9:.1f} GB."
-    )
+    time = duration(certain + cost.OVERHEAD)
+    print(f"Estimated time: {time}{branches}. Estimated peak memory: {peak / 1e9:.1f} GB.")
 
 
 def _print_stores(plan: Plan) -> None:
