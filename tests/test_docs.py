@@ -7,6 +7,9 @@ import sys
 from contextlib import chdir
 from pathlib import Path
 
+from studyspec.audit.verification.chain import read_chain
+from studyspec.audit.verification.rules import check_rules
+from studyspec.audit.verification.tally import Tally
 from studyspec.language.document import read_document
 from studyspec.language.problems import Problems
 from studyspec.language.schema.spec import Spec
@@ -67,3 +70,15 @@ def test_links_lead_somewhere():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_published_ledger_obeys_the_rules_and_holds_the_published_result():
+    """It was written by the first release, so this also holds later ones to reading it."""
+    tally = Tally(DOCS)
+    ledger = read_chain(DOCS / "open-data" / "ledger.jsonl", tally)
+    check_rules(ledger, tally)
+    assert not tally.faults
+    page = (DOCS / "open-data.md").read_text(encoding="utf-8").replace("−", "-")
+    rows = [row for row in ledger.last("tested")["judgement"]["rows"] if row["metric"] == "rmse"]
+    assert len(rows) == 3
+    assert all("{delta:+.3f} [{low:+.3f}, {high:+.3f}]".format(**row) in page for row in rows)

@@ -57,10 +57,14 @@ def _sections(subject: Subject) -> Iterator[Section]:
         blocks = chain(comparisons.final_test(subject, arena.leading), _forecasts(subject, arena))
         yield _section(f"Final test, {words.span(arena.leading.declaration.months)}", blocks)
     contests = (comparisons.consultations(subject, arena) for arena in subject.arenas("holdout"))
-    held_out = scores.unlooked(subject, "holdout"), curves.training(subject, "holdout")
+    held_out = (
+        scores.unlooked(subject, "holdout"),
+        scores.consulted_members(subject),
+        curves.training(subject, "holdout"),
+    )
     yield _section("Held-out members", chain(*contests, *held_out))
     tail = scores.unlooked(subject, "train_tail"), curves.training(subject, "train_tail")
-    yield _section("Selection on the last train months", chain(*tail))
+    yield from _by_tier("Selection on the last train months", chain(*tail))
     yield _section(
         "Masked pretraining", chain(masked.reconstruction(subject), curves.training(subject, "masked"))
     )
@@ -76,6 +80,14 @@ def _section(title: str, blocks: Iterable[Block]) -> Section:
     bases = [getattr(block, "basis", "") for block in found]
     tiers = [tier for tier in words.TIERS if any(tier in basis.partition(";")[0] for basis in bases)]
     return Section(title, ", ".join(tiers), found)
+
+
+def _by_tier(title: str, blocks: Iterable[Block]) -> Iterator[Section]:
+    """Tables and figures that stand alone, in a section for each tier."""
+    by_tier: dict[str, list[Block]] = {}
+    for block in blocks:
+        by_tier.setdefault(_section(title, [block]).tier, []).append(block)
+    return (_section(title, by_tier[tier]) for tier in sorted(by_tier))
 
 
 def _forecasts(subject: Subject, arena: Arena) -> Iterator[Block]:

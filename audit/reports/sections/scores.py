@@ -74,10 +74,19 @@ def unlooked(subject: Subject, split: str) -> Iterator[Table]:
         if score.split == split:
             by_store.setdefault(score.store, {})[score.run] = scorings[score.artifact]
     for store, found in by_store.items():
-        yield _by_member(subject, store, baselines_last(found))
+        flattered = " Checkpoints were selected on this data, which flatters them."
+        yield _by_member(subject, f"Scores on `{store}`", baselines_last(found), flattered)
 
 
-def _by_member(subject: Subject, store: str, scorings: Mapping[str, Scoring]) -> Table:
+def consulted_members(subject: Subject) -> Iterator[Table]:
+    """The held-out scores that a consultation asked for, where no run's selection had made them."""
+    shown = {score.artifact for score in subject.record.scores}
+    for arena in subject.arenas("holdout"):
+        if not shown.issuperset(scoring.artifact.key for scoring in arena.scorings.values()):
+            yield _by_member(subject, "Scores of the compared runs", baselines_last(arena.scorings))
+
+
+def _by_member(subject: Subject, title: str, scorings: Mapping[str, Scoring], caution: str = "") -> Table:
     first = next(iter(scorings.values()))
     members, windows, _ = first.stats.shape
     correlation = _of_first_index(first.domain, "corr_flat" if first.split == "holdout" else "corr")
@@ -93,14 +102,13 @@ def _by_member(subject: Subject, store: str, scorings: Mapping[str, Scoring]) ->
             )
     each = f" of each of {members} members, pooled with equal weight" if members > 1 else ""
     caption = (
-        f"{words.counted(windows, 'window')}{each}, {words.span(first.artifact.summary['months'])}. "
-        "Checkpoints were selected on this data, which flatters them."
+        f"{words.counted(windows, 'window')}{each}, {words.span(first.artifact.summary['months'])}.{caution}"
     )
     headings = "Member", "Run", *map(subject.label, metrics)
     skipped = members == 1
     lines = [row[skipped:] for row in rows]
     return Table(
-        f"Scores on `{store}`",
+        title,
         caption,
         subject.scored_basis(scorings),
         headings[skipped:],

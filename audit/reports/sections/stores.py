@@ -41,7 +41,7 @@ def _note(subject: Subject, name: str, store: StoreRecord) -> str:
     key = store.artifacts.get("fit")
     members = subject.evidence.workspace.artifact(key).summary["members"] if key else []
     training = [member for member in members if member not in store.holdout]
-    notes = [store.credit] if store.credit else []
+    notes = [store.credit.removesuffix(".") + "."] if store.credit else []
     notes += [f"Training members: {', '.join(training)}."] * (len(members) > 1)
     notes += [f"Held out: {', '.join(store.holdout)}."] * bool(store.holdout)
     return f"`{name}`: {' '.join(notes)}" if notes else ""
