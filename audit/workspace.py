@@ -93,8 +93,8 @@ class Workspace:
             write_text(self.root / _MARKER, json.dumps({"format": FORMAT}))
 
     def forget_history(self) -> None:
-        """Start a rehearsal afresh, keeping only the artifacts."""
-        for path in [self.ledger, *self.studies.glob("*.json")]:
+        """Start a rehearsal afresh, keeping only the artifacts and the reports' pages."""
+        for path in [self.ledger, *self.studies.glob("*.json"), *self.reports.glob("*.json")]:
             path.unlink(missing_ok=True)
 
     @contextmanager

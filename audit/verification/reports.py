@@ -26,11 +26,11 @@ def check_reports(holdings: Holdings, ledger: Chain, records: list[StudyRecord],
         {path.stem for kind in ("html", "pdf") for path in holdings.reports.glob(f"*.{kind}")}
     ):
         place = holdings.reports / study
-        if study in by_name:
+        if ledger.rehearsed and not place.with_name(f"{study}.json").is_file():
+            tally.note(f"The report of `{study}` is from an earlier rehearsal, and was not checked.")
+        elif study in by_name:
             with tally.checking(f"{place}.html"):
                 _Report(holdings, ledger, by_name[study], tally).check()
-        elif ledger.rehearsed:
-            tally.note(f"The report of `{study}` is from an earlier rehearsal, and was not checked.")
         else:
             tally.fault(f"{place}: this report has no readable record in studies/")
 
