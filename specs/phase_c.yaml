@@ -11,7 +11,7 @@ stores:
     depth_mean: [0, 300]
     allowed_use: observed
     credit: GODAS, NOAA NCEP and PSL
-    download: {url: "https://downloads.psl.noaa.gov/Datasets/godas/pottmp.{year}.nc", months: 1981-01..2015-12}
+    download: {url: "https://downloads.psl.noaa.gov/Datasets/godas/pottmp.{year}.nc", months: 1981-01..2020-12}
 
 rungs:
   paired_10k: {like: sst_v1, inputs: [cmip_sst, cmip_heat]}

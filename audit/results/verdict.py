@@ -59,15 +59,13 @@ def power_in_words(estimate: Artifact) -> str:
 def _consultation(result: Result) -> str:
     ruling = result.judgement.best
     found = effect(result.judgement.primary(ruling), result)
-    return f"{_heading(result)} {ruling.outcome}. {headline(ruling)} {found}. {ruling.reason}"
+    return f"{_heading(result)} {ruling.outcome}. {headline(ruling)}\n  {found}. {ruling.reason}"
 
 
 def _test(result: Result) -> str:
     rows = result.judgement.rows
-    found = "; ".join(
-        f"against {row.reference}, {effect(row, result)}: {row.verdict}" for row in rows if row.verdict
-    )
-    return f"{_heading(result)} {rows[0].candidate} {found}."
+    found = [f"Against {r.reference}, {effect(r, result)}: {r.verdict}." for r in rows if r.verdict]
+    return "\n  ".join([f"{_heading(result)} {rows[0].candidate} was tested.", *found])
 
 
 def _heading(result: Result) -> str:

@@ -13,8 +13,8 @@ def allow_code(steps: Iterable[Step], consent: bool) -> None:
         assert step.plugin
         if not consent:
             raise InputError(
-                f"To {step.label} runs the Python code {step.plugin.type}, which can do anything "
-                "that you can. If you trust it, pass --allow-code."
+                f"The model {step.plugin.type} is Python code, which can do anything that you can. "
+                "If you trust it, pass --allow-code."
             )
         from studyspec.runtime.models.plugins import allow
 
