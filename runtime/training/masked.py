@@ -41,7 +41,7 @@ class MaskedTask:
         self.nino34 = nino34_region(domain, "The index") if "nino34" in domain.boxes() else None
         self.has_equator = bool(domain.cells(EQUATOR)[0])
         series = of_split(read_series(job, "train"), "train", settings.holdout)
-        tails = [one.tail(max(self.length, len(one.months) // 10)) for one in series]
+        tails = [one.tail(domain.masked_tail(one.months)) for one in series]
         check_windows(tails, self.length, "to score")
         self.training = [one.before_tail(len(tail.months)) for one, tail in zip(series, tails, strict=True)]
         self.tails = [(str(tail.position or 0), Resident([tail], domain, packing)) for tail in tails]

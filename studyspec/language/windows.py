@@ -8,7 +8,7 @@ from studyspec.months import Months
 def selection_months(run: Run, store: Store) -> Months | None:
     """The end of the store's train months that the run selects on, and so does not train on."""
     if run.spec.task == "masked":
-        return store.train.tail(max(run.domain.context, len(store.train) // 10))
+        return store.train.tail(run.domain.masked_tail(store.train))
     return store.train.tail(TRAIN_TAIL_MONTHS) if run.selects_on == "train_tail" else None
 
 

@@ -83,7 +83,7 @@ def _store_windows(step: Step, part: Step) -> Windows:
     held = len(set(settings.holdout) & set(part.reading.source.spec.holdout))
     training = members(part) - held
     if settings.task == "masked":
-        tail = max(domain.context, months // 10)
+        tail = domain.masked_tail(part.reading.months)
         return Windows(
             training * (months - tail - domain.context + 1), training * (tail - domain.context + 1)
         )

@@ -98,6 +98,10 @@ class Domain(Grid):
         """How many forecast windows lie wholly inside the months."""
         return max(0, len(months) - self.context - self.horizon + 1)
 
+    def masked_tail(self, months: Months) -> int:
+        """How many of a store's last months a masked run is selected on: a tenth, and at least a window."""
+        return max(self.context, len(months) // 10)
+
 
 class Splits(Section):
     train: MonthRange = Field(description="Months that fit everything.")
