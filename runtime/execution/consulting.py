@@ -75,8 +75,8 @@ class _Consultation:
 
     def _train(self, entrants: list[Entrant], more: Iterable[Step] = ()) -> None:
         """All that can be done before the look, so that a failure here costs none."""
-        training = self.standing.plan.training(entrant.run for entrant in entrants)
-        self.runner.ensure(without_opening(*training, *evaluations(entrants), *more, done=self.runner.has))
+        goals = self.standing.plan.scoring(entrants)
+        self.runner.ensure(without_opening(*goals, *more, done=self.runner.has))
 
     def _score(self, declared: DeclaredComparison) -> Scored:
         comparison = next(c for c in self.planned.comparisons if c.declared.name == declared.name)
@@ -84,7 +84,7 @@ class _Consultation:
         self._train(entrants)
         if self.planned.split == "validation":
             self._open(entrants)
-        self.runner.ensure([*self.standing.plan.training(e.run for e in entrants), *evaluations(entrants)])
+        self.runner.ensure(self.standing.plan.scoring(entrants))
         self.scored |= {entrant.name: entrant for entrant in entrants}
         return Scored(records(comparison.entrants, self.runner), self._post_hoc(entrants))
 

@@ -9,7 +9,7 @@ from studyspec.errors import GovernanceError, InputError
 from studyspec.hashing import Json
 from studyspec.language.study import Study
 from studyspec.plan import cost
-from studyspec.plan.plan import Plan, evaluations
+from studyspec.plan.plan import Plan
 from studyspec.plan.steps import Reading, Step, in_order
 from studyspec.runtime.execution.context import Context, Options
 from studyspec.runtime.execution.programme import certain_goals, standings
@@ -96,11 +96,7 @@ def _conditions(standing: Standing, *, main: bool) -> dict[Step, str | None]:
         consultation = plan.consultations[name]
         for comparison in consultation.comparisons if status in ("next", "possible") else ():
             entrants = [*comparison.entrants, *consultation.baselines]
-            goals = [
-                *plan.training(e.run for e in entrants),
-                *evaluations(entrants),
-                *consultation.preparations,
-            ]
+            goals = [*plan.scoring(entrants), *consultation.preparations]
             condition = f"if {comparison.declared.name if comparison.declared.spec.when else name} is reached"
             conditions |= {step: condition for step in in_order(*goals) if step not in conditions}
     return conditions

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from studyspec.audit.governance.standing import Standing
 from studyspec.language.load import resolve
 from studyspec.language.study import Study
-from studyspec.plan.plan import evaluations
 from studyspec.plan.steps import Step
 from studyspec.runtime.execution.context import Context
 
@@ -36,5 +35,5 @@ def certain_goals(standing: Standing, *, main: bool) -> list[Step]:
         consultation = plan.consultations[name]
         always = [c for c in consultation.comparisons if plan.rehearsal or not c.declared.spec.when]
         entrants = [*(entrant for c in always for entrant in c.entrants), *consultation.baselines]
-        goals += [*plan.training(e.run for e in entrants), *evaluations(entrants), *consultation.preparations]
+        goals += [*plan.scoring(entrants), *consultation.preparations]
     return goals + (plan.unconsulted() if main else [])

@@ -24,8 +24,11 @@ class Runner:
 
     def missing(self, goals: Iterable[Step]) -> list[Step]:
         """The steps that must run, one for each key."""
-        by_key = {self.keys.key(step): step for step in reversed(in_order(*goals)) if not self.has(step)}
-        return [step for step in in_order(*goals) if by_key.get(self.keys.key(step)) is step]
+        by_key: dict[str, Step] = {}
+        for step in in_order(*goals):
+            if not self.has(step):
+                by_key.setdefault(self.keys.key(step), step)
+        return list(by_key.values())
 
     def artifact(self, step: Step) -> Artifact:
         artifact, pin = self.workspace.artifact(self.keys.key(step)), self.keys.pin(step)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from studyspec.audit.files import write_text
@@ -35,7 +36,7 @@ class Door:
     def fingerprint(self, reading: Reading, *, cached: bool = True) -> str:
         """A hash of the months' values, which shows nothing of them. Reading checks the data too."""
         self._refuse_closed(reading)
-        note = self.workspace.cache / "fingerprints" / f"{self._address(reading)}.json"
+        note = self._note(reading)
         if cached and note.is_file():
             return str(json.loads(note.read_bytes()))
         fingerprint = digest({member: field.digest for member, field in self._read(reading)})
@@ -61,7 +62,7 @@ class Door:
             digests[member] = field.digest
             yield member, field.values.copy()
         if digest(digests) != fingerprint:
-            (self.workspace.cache / "fingerprints" / f"{self._address(reading)}.json").unlink(missing_ok=True)
+            self._note(reading).unlink(missing_ok=True)
             raise InputError(
                 f"The data of `{reading.source.name}` changed since it was checked. Execute again."
             )
@@ -83,6 +84,10 @@ class Door:
                 raise GovernanceError(f"The test months {reading.months} open only to `final-test`.")
         elif not reading.source.spec.simulated:
             seal.refuse_sealed(self.ledger, reading.months, f"The store `{reading.source.name}`")
+
+    def _note(self, reading: Reading) -> Path:
+        """Where a reading's fingerprint is cached."""
+        return self.workspace.cache / "fingerprints" / f"{self._address(reading)}.json"
 
     def _address(self, reading: Reading) -> str:
         source = reading.source

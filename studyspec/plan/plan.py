@@ -1,6 +1,6 @@
 """A compiled study: which steps make each run, and which runs each consultation needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from studyspec.language.schema.rules import Bootstrap
@@ -99,6 +99,10 @@ class Plan:
         """The steps that train these runs and their ancestors, and score them where that is free."""
         planned = [self.runs[a] for run in runs for a in reversed(list(run.lineage())) if a in self.runs]
         return [step for run in planned for step in (*run.models, *evaluations(run.checks))]
+
+    def scoring(self, entrants: Sequence[Entrant]) -> list[Step]:
+        """The steps that train these entrants, and then score them on their split."""
+        return [*self.training(entrant.run for entrant in entrants), *evaluations(entrants)]
 
     def unconsulted(self) -> list[Step]:
         """The goals that belong to no consultation."""
