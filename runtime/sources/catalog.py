@@ -15,25 +15,25 @@ from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import Catalog
 from studyspec.language.source import Source
 from studyspec.runtime.sources.locate import is_remote, pins_file
-from studyspec.runtime.sources.opening import StorageFault
+from studyspec.runtime.sources.opening import StorageError
 from studyspec.runtime.sources.subset import copy_domain
-from studyspec.runtime.sources.transfer import Fetched, Progress, download
+from studyspec.runtime.sources.transfer import FetchResult, Progress, download
 
 _PINNED_COLUMNS = ("institution_id", "grid_label", "version", "zstore")
 _GRID_PREFERENCE = {"gr": 0, "gn": 1}
 
 
-def fetch_catalog(source: Source, grid: Grid, progress: Progress) -> list[Fetched]:
+def fetch_catalog(source: Source, grid: Grid, progress: Progress) -> list[FetchResult]:
     """Copy each model's first fit dataset. The catalogue is asked once; after that the pins decide."""
     if source.spec.months is None:
         raise InputError(f"Store {source.name}: a `catalog` needs `months`, such as 1850..2014.")
-    pins = _Pins(source, grid, progress)
+    pins = _DatasetChoices(source, grid, progress)
     names = source.spec.member_names() or sorted({*pins.chosen, *pins.pending, *pins.rejected})
     report, failures = [], []
     for model in names:
         try:
             report += pins.settle(model)
-        except StorageFault as fault:
+        except StorageError as fault:
             failures.append(f"{model}: {fault}")
     if failures:
         advice = "Run `studyspec fetch` again: finished models are kept. Or name the others under `members`."
@@ -44,7 +44,7 @@ def fetch_catalog(source: Source, grid: Grid, progress: Progress) -> list[Fetche
     return report
 
 
-def _check_found(source: Source, pins: "_Pins", report: list[Fetched]) -> None:
+def _check_found(source: Source, pins: "_DatasetChoices", report: list[FetchResult]) -> None:
     absent = [name for name in source.spec.member_names() or () if name not in pins.chosen]
     if absent or not pins.chosen:
         cause = (
@@ -55,7 +55,7 @@ def _check_found(source: Source, pins: "_Pins", report: list[Fetched]) -> None:
         raise InputError("\n".join([cause, *reasons, advice]))
 
 
-class _Pins:
+class _DatasetChoices:
     """By model: the dataset `chosen`, those `rejected` with their reasons, and those `pending`."""
 
     def __init__(self, source: Source, grid: Grid, progress: Progress) -> None:
@@ -69,14 +69,14 @@ class _Pins:
         )
         self._save()
 
-    def settle(self, model: str) -> list[Fetched]:
+    def settle(self, model: str) -> list[FetchResult]:
         copied = self._copy(model, self.chosen[model]) if model in self.chosen else self._choose(model)
         report = [
-            Fetched(_title(model, row), "rejected", row["reason"]) for row in self.rejected.get(model, [])
+            FetchResult(_title(model, row), "rejected", row["reason"]) for row in self.rejected.get(model, [])
         ]
         if row := self.chosen.get(model):
             report.insert(
-                0, Fetched(_title(model, row), "downloaded" if copied else "present", row["zstore"])
+                0, FetchResult(_title(model, row), "downloaded" if copied else "present", row["zstore"])
             )
         return report
 
@@ -99,7 +99,7 @@ class _Pins:
             return f"{row['zstore']} is not an address."
         try:
             self._copy(model, row)
-        except StorageFault:
+        except StorageError:
             raise  # a bad connection says nothing about the dataset
         except InputError as fault:
             return str(fault)

@@ -15,11 +15,12 @@ from studyspec.language.source import Source
 from studyspec.months import Months, month_name
 from studyspec.runtime.sources.dates import calendar_of
 from studyspec.runtime.sources.depth import levels
+from studyspec.runtime.sources.field_reader import Cropper, FieldReader, positions
 from studyspec.runtime.sources.layout import Layout, find_layout
-from studyspec.runtime.sources.opening import Unreadable, opened
+from studyspec.runtime.sources.opening import opened
+from studyspec.runtime.sources.regrid.crop import UnfitGrid
 from studyspec.runtime.sources.regrid.rectilinear import longitude_range
 from studyspec.runtime.sources.series import all_steps, by_model, label, member_files
-from studyspec.runtime.sources.stream import Cropper, Stream, positions
 from studyspec.runtime.sources.timeline import by_month, cadence, month_fault
 from studyspec.runtime.sources.values import is_temperature
 
@@ -67,7 +68,7 @@ def describe(source: Source) -> Description:
         spec = StoreSpec(**_settings(layout, source.spec) | origin)
         lat, lon = _extent(layout)
         domain = _domain(layout, lat, lon)
-        facts = _facts(Stream(layout, Cropper(domain, spec.regrid)(layout), spec), spec, lat, lon)
+        facts = _facts(FieldReader(layout, Cropper(domain, spec.regrid)(layout), spec), spec, lat, lon)
     months, step, warnings = _coverage(list(members.values()), spec)
     facts["Time"] = f"{months} ({len(months)} months), {step}; {facts['Time']}"
     facts["Files"] = str(sum(map(len, members.values())))
@@ -121,7 +122,7 @@ def _extent(layout: Layout) -> tuple[tuple[float, float], tuple[float, float]]:
 def _domain(layout: Layout, lat: tuple[float, float], lon: tuple[float, float]) -> Grid:
     try:
         Cropper(Grid(), "bilinear")(layout)
-    except Unreadable:
+    except UnfitGrid:
         if lat[0] == lat[1] or lon[0] == lon[1] or (lon[1] - lon[0] == 360 and lat[0] < -30 and lat[1] > 30):
             raise
         return Grid(lat=(max(lat[0], -90), min(lat[1], 90)), lon=lon)
@@ -129,9 +130,9 @@ def _domain(layout: Layout, lat: tuple[float, float], lon: tuple[float, float]) 
 
 
 def _facts(
-    stream: Stream, spec: StoreSpec, lat: tuple[float, float], lon: tuple[float, float]
+    reader: FieldReader, spec: StoreSpec, lat: tuple[float, float], lon: tuple[float, float]
 ) -> dict[str, str]:
-    layout, decoder = stream.layout, stream.decoder
+    layout, decoder = reader.layout, reader.decoder
     title = layout.text(layout.variable, "long_name") or layout.text(layout.variable, "standard_name")
     shape = " × ".join(str(layout.field.sizes[dim]) for dim in layout.plane)
     dating = "bounds" if layout.bounds(layout.time) else "stamps"
@@ -146,7 +147,7 @@ def _facts(
         depths, (top, bottom) = levels(layout), spec.depth_mean
         facts["Depth"] = (
             f"{len(depths)} levels from {depths.min():g} to {depths.max():g} m; "
-            f"the mean over {top:g}–{bottom:g} m uses {len(stream.thickness)}"
+            f"the mean over {top:g}–{bottom:g} m uses {len(reader.thickness)}"
         )
     return facts
 

@@ -11,10 +11,10 @@ from studyspec.language.source import Source
 from studyspec.months import Months, month_name
 from studyspec.runtime.sources.catalog import fetch_catalog
 from studyspec.runtime.sources.opening import opened
-from studyspec.runtime.sources.transfer import Fetched, Progress, download
+from studyspec.runtime.sources.transfer import FetchResult, Progress, download
 
 
-def fetch(source: Source, progress: Progress, grid: Grid | None = None) -> list[Fetched]:
+def fetch(source: Source, progress: Progress, grid: Grid | None = None) -> list[FetchResult]:
     """Download what is not there yet. Of a catalogue's models, only the grid's domain is copied.
 
     Raises:
@@ -83,13 +83,13 @@ def _check_targets(source: Source, declared: Download, paths: list[Path]) -> Non
         )
 
 
-def _checked(path: Path, new: bool) -> Fetched:
+def _checked(path: Path, new: bool) -> FetchResult:
     """A server may answer with a login page, or stop early without saying how long the file is."""
     if not new:
-        return Fetched(str(path), "present", "")
+        return FetchResult(str(path), "present", "")
     try:
         with opened(str(path)):
-            return Fetched(str(path), "downloaded", f"sha256 {file_digest(path)}")
+            return FetchResult(str(path), "downloaded", f"sha256 {file_digest(path)}")
     except InputError:
         path.unlink()
         raise StudyError(
@@ -97,7 +97,7 @@ def _checked(path: Path, new: bool) -> Fetched:
         ) from None
 
 
-def _from_cds(source: Source, declared: Download, year: int, progress: Progress) -> Fetched:
+def _from_cds(source: Source, declared: Download, year: int, progress: Progress) -> FetchResult:
     pattern = _pattern(source)
     if pattern.name.count("*") != 1:
         raise InputError(f"Store {source.name}: `path` needs one * for the year, as in `era5/*.nc`.")

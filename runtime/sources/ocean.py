@@ -14,7 +14,7 @@ _MONTHS_TO_CALL_CONSTANT = 6
 _COLDEST_SEA, _TROPICAL_SEA = -3, 24
 
 
-class Census:
+class MissingCounts:
     """What each used point of the files did over the months."""
 
     def __init__(self, crop: Crop, months: Months) -> None:

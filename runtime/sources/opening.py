@@ -17,6 +17,7 @@ import xarray as xr
 
 from studyspec.errors import InputError
 from studyspec.runtime.sources.locate import is_remote
+from studyspec.runtime.sources.regrid.crop import UnfitGrid
 
 TIMEOUT_S = 60
 _UNDECODED: dict[str, Any] = {"decode_cf": False, "cache": False, "create_default_indexes": False}
@@ -31,7 +32,7 @@ class Unreadable(InputError):
     """A fault of one file. `opened` puts the file's name in front."""
 
 
-class StorageFault(Unreadable):
+class StorageError(Unreadable):
     """The bytes could not be had, which for a remote store may pass."""
 
 
@@ -42,7 +43,7 @@ def opened(location: str) -> Iterator[xr.Dataset]:
             dataset = _open_zarr(location) if _is_zarr(location) else _open_netcdf(location)
         with dataset:
             yield dataset
-    except Unreadable as fault:
+    except (Unreadable, UnfitGrid) as fault:
         raise type(fault)(f"{location} {fault}") from None
 
 
@@ -57,7 +58,7 @@ def failing_as(what: str) -> Iterator[None]:
         raise Unreadable(f"{what}: no NetCDF file or Zarr store is there. Check the path.") from None
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise StorageFault(
+        raise StorageError(
             f"{what} ({cause}). It is truncated, damaged, out of reach, or neither NetCDF nor Zarr. "
             "Check the path, or get it again."
         ) from None
@@ -121,7 +122,7 @@ def _is_whole(path: Path, dataset: xr.Dataset) -> bool:
     return True
 
 
-class _Scratch:
+class _TemporaryFile:
     """A temporary file that lasts as long as this object."""
 
     def __init__(self) -> None:
@@ -130,16 +131,16 @@ class _Scratch:
 
 
 @lru_cache(maxsize=2)
-def _downloaded(location: str) -> _Scratch:
-    scratch = _Scratch()
+def _downloaded(location: str) -> _TemporaryFile:
+    scratch = _TemporaryFile()
     with urlopen(_public(location), timeout=TIMEOUT_S) as response, scratch.path.open("wb") as copy:
         shutil.copyfileobj(response, copy)
     return scratch
 
 
 @lru_cache(maxsize=2)
-def _unzipped(path: Path, modified: int) -> _Scratch:
-    scratch = _Scratch()
+def _unzipped(path: Path, modified: int) -> _TemporaryFile:
+    scratch = _TemporaryFile()
     try:
         with gzip.open(path) as packed, scratch.path.open("wb") as copy:
             shutil.copyfileobj(packed, copy)

@@ -15,7 +15,7 @@ from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months
 from studyspec.runtime.sources import locate, simulator
-from studyspec.runtime.sources.ocean import Census, settle_mask
+from studyspec.runtime.sources.ocean import MissingCounts, settle_mask
 from studyspec.runtime.sources.series import label, member_files, monthly_maps
 from studyspec.runtime.sources.simulator.fields import simulate
 
@@ -57,13 +57,13 @@ def read_files(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid
     values = np.empty((len(months), *grid.grid), np.float32)
     for index, found in enumerate(monthly_maps(files, spec, months, grid)):
         if index == 0:
-            census = Census(found.crop, months)
+            missing = MissingCounts(found.crop, months)
             content.update(_bytes(found.crop.lat) + _bytes(found.crop.lon))
         content.update(_bytes(found.values))
         used = found.values[found.crop.used]
-        census.add(used, found.step.file)
+        missing.add(used, found.step.file)
         values[index] = found.crop.regrid(used).reshape(grid.grid)
-    census.check(spec)
+    missing.check(spec)
     filled = settle_mask(values, spec)
     if np.isnan(values).all(axis=(1, 2)).any():
         raise InputError(f"{label(files)} has no ocean cell in the domain in {months}. Check `domain`.")

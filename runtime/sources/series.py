@@ -14,20 +14,20 @@ from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months, month_name
+from studyspec.runtime.sources.field_reader import Cropper, FieldReader
 from studyspec.runtime.sources.layout import find_layout
 from studyspec.runtime.sources.locate import is_remote, listing
 from studyspec.runtime.sources.opening import Unreadable, opened
 from studyspec.runtime.sources.regrid.crop import Crop
-from studyspec.runtime.sources.stream import Cropper, Stream
-from studyspec.runtime.sources.timeline import Step, schedule, steps_of
+from studyspec.runtime.sources.timeline import TimeStep, schedule, steps_of
 from studyspec.runtime.sources.values import Values
 
 
 @dataclass(frozen=True)
-class Map:
+class CroppedField:
     """A field at the points of a crop."""
 
-    step: Step
+    step: TimeStep
     values: Values
     crop: Crop
 
@@ -71,7 +71,7 @@ def label(files: Sequence[str]) -> str:
     return files[0] if len(files) == 1 else f"The series {files[0]} … {Path(files[-1]).name}"
 
 
-def all_steps(files: Sequence[str], spec: StoreSpec) -> list[Step]:
+def all_steps(files: Sequence[str], spec: StoreSpec) -> list[TimeStep]:
     steps = []
     for file in files:
         with opened(file) as dataset:
@@ -79,41 +79,41 @@ def all_steps(files: Sequence[str], spec: StoreSpec) -> list[Step]:
     return steps
 
 
-def monthly_maps(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[Map]:
+def monthly_maps(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[CroppedField]:
     """Each month in order, with finer steps averaged."""
     steps = schedule(all_steps(files, spec), months, label(files))
     for _, maps in groupby(_maps(steps, spec, grid), lambda found: found.step.month):
         yield _mean(maps)
 
 
-def _mean(maps: Iterator[Map]) -> Map:
+def _mean(maps: Iterator[CroppedField]) -> CroppedField:
     first = next(maps)
     total, count = first.values, 1
     for other in maps:
         total, count = np.add(total, other.values, dtype=np.float64), count + 1
-    return first if count == 1 else Map(first.step, (total / count).astype(np.float32), first.crop)
+    return first if count == 1 else CroppedField(first.step, (total / count).astype(np.float32), first.crop)
 
 
-def _maps(steps: list[Step], spec: StoreSpec, grid: Grid) -> Iterator[Map]:
+def _maps(steps: list[TimeStep], spec: StoreSpec, grid: Grid) -> Iterator[CroppedField]:
     cropper, first, floor = Cropper(grid, spec.regrid), None, None
     for file, run in groupby(steps, lambda step: step.file):
         with opened(file) as dataset:
             layout = find_layout(dataset, spec)
-            stream = Stream(layout, cropper(layout), spec)
-            first = first or stream
-            _check_alike(stream, first, steps[0].file)
-            for step, values, water in stream.fields(list(run)):
+            reader = FieldReader(layout, cropper(layout), spec)
+            first = first or reader
+            _check_alike(reader, first, steps[0].file)
+            for step, values, water in reader.fields(list(run)):
                 floor = _check_floor(water, floor, step)
-                yield Map(step, values, first.crop)
+                yield CroppedField(step, values, first.crop)
 
 
-def _check_alike(stream: Stream, first: Stream, first_file: str) -> None:
+def _check_alike(reader: FieldReader, first: FieldReader, first_file: str) -> None:
     differences = {
-        "grid": stream.crop is not first.crop and not stream.crop.same_points(first.crop),
-        "units": stream.decoder.units != first.decoder.units,
-        "kind of value (anomaly or absolute)": stream.decoder.anomaly != first.decoder.anomaly,
-        "levels": list(stream.thickness.values()) != list(first.thickness.values()),
-        "source_id": len({str(s.layout.dataset.attrs.get("source_id", "")) for s in (stream, first)} - {""})
+        "grid": reader.crop is not first.crop and not reader.crop.same_points(first.crop),
+        "units": reader.decoder.units != first.decoder.units,
+        "kind of value (anomaly or absolute)": reader.decoder.anomaly != first.decoder.anomaly,
+        "levels": list(reader.thickness.values()) != list(first.thickness.values()),
+        "source_id": len({str(s.layout.dataset.attrs.get("source_id", "")) for s in (reader, first)} - {""})
         > 1,
     }
     for what, differs in differences.items():
@@ -121,7 +121,7 @@ def _check_alike(stream: Stream, first: Stream, first_file: str) -> None:
             raise Unreadable(f"differs from {first_file} in its {what}. Narrow the `path` to one product.")
 
 
-def _check_floor(water: Values | None, floor: Values | None, step: Step) -> Values | None:
+def _check_floor(water: Values | None, floor: Values | None, step: TimeStep) -> Values | None:
     """A level that goes missing would silently turn the mean into one over other depths."""
     if water is None or floor is None:
         return water

@@ -12,10 +12,10 @@ from studyspec.errors import InputError
 from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.runtime.sources.depth import levels
+from studyspec.runtime.sources.field_reader import Cropper, FieldReader
 from studyspec.runtime.sources.layout import find_layout
-from studyspec.runtime.sources.opening import StorageFault, failing_as, opened
+from studyspec.runtime.sources.opening import StorageError, failing_as, opened
 from studyspec.runtime.sources.read import read_files
-from studyspec.runtime.sources.stream import Cropper, Stream
 from studyspec.runtime.sources.timeline import schedule, steps_of
 from studyspec.runtime.sources.transfer import RETRIES
 
@@ -30,7 +30,7 @@ def copy_domain(
         try:
             _copy(address, folder, spec, grid, progress)
             break
-        except StorageFault:
+        except StorageError:
             if attempt == RETRIES:
                 raise
             time.sleep(attempt + 1)
@@ -48,9 +48,9 @@ def _copy(
     with opened(address) as dataset:
         layout = find_layout(dataset, spec)
         steps = schedule(steps_of(layout, address), spec.months, address)
-        stream = Stream(layout, Cropper(grid, spec.regrid)(layout), spec)
-        part, done = _part(stream), 0
-        for block in stream.blocks(steps):
+        reader = FieldReader(layout, Cropper(grid, spec.regrid)(layout), spec)
+        part, done = _part(reader), 0
+        for block in reader.blocks(steps):
             path, done = folder / f"{done:06d}.nc", done + len(block)
             if not path.exists():  # an earlier attempt may have got this far
                 when = {dim: [step.position for step in block] for dim in layout.dims(layout.time)}
@@ -60,18 +60,18 @@ def _copy(
             progress(done, len(steps))
 
 
-def _part(stream: Stream) -> xr.Dataset:
-    layout = stream.layout
+def _part(reader: FieldReader) -> xr.Dataset:
+    layout = reader.layout
     axes = [name for name in (layout.time, layout.depth) if name]
     bounds = [found[0] for name in axes if (found := layout.bounds(name))]
     index: dict[Hashable, Any] = {
         dim: np.unique(at)
-        for dim, at in zip(layout.plane, (stream.crop.rows, stream.crop.columns), strict=True)
+        for dim, at in zip(layout.plane, (reader.crop.rows, reader.crop.columns), strict=True)
     }
-    if layout.depth and stream.layout.dataset.variables[layout.depth].size > 1:
+    if layout.depth and reader.layout.dataset.variables[layout.depth].size > 1:
         # The level below the last sets that one's thickness, where there are no bounds.
         order = np.argsort(levels(layout)).tolist()
-        index[layout.dims(layout.depth)[0]] = sorted(order[: order.index(list(stream.thickness)[-1]) + 2])
+        index[layout.dims(layout.depth)[0]] = sorted(order[: order.index(list(reader.thickness)[-1]) + 2])
     return layout.dataset[[layout.variable, layout.lat, layout.lon, *axes, *bounds]].isel(index)
 
 

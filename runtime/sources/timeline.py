@@ -18,7 +18,7 @@ from studyspec.runtime.sources.opening import Unreadable
 _SHORTEST_MONTH, _MEAN_MONTH, _LONGEST_MONTH = 26.5, 30.44, 32.5
 
 
-class Step(NamedTuple):
+class TimeStep(NamedTuple):
     month: int
     day: float
     """Days since the month began."""
@@ -29,7 +29,7 @@ class Step(NamedTuple):
     position: int
 
 
-def steps_of(layout: Layout, file: str) -> list[Step]:
+def steps_of(layout: Layout, file: str) -> list[TimeStep]:
     """A file's steps. Bounds outrank stamps, since a mean may be stamped when its month has ended."""
     stamps, bounds = layout.numbers(layout.time), layout.bounds(layout.time)
     # A stamp on a month's first instant must not be rounded into the month before.
@@ -40,7 +40,7 @@ def steps_of(layout: Layout, file: str) -> list[Step]:
         dates, spans = _bounded(layout, bounds[0], bounds[1][known], dates)
     else:
         spans = [_spacing(dates)] * len(dates)
-    return [Step(*date, span, file, at) for date, span, at in zip(dates, spans, known, strict=True)]
+    return [TimeStep(*date, span, file, at) for date, span, at in zip(dates, spans, known, strict=True)]
 
 
 def _bounded(
@@ -68,14 +68,14 @@ def _precision(layout: Layout) -> type[np.floating]:
     return np.float32 if layout.dataset.variables[layout.time].dtype == np.float32 else np.float64
 
 
-def by_month(steps: Sequence[Step]) -> dict[int, list[Step]]:
+def by_month(steps: Sequence[TimeStep]) -> dict[int, list[TimeStep]]:
     months = defaultdict(list)
     for step in sorted(steps):
         months[step.month].append(step)
     return dict(months)
 
 
-def cadence(steps: Sequence[Step], files: str) -> float:
+def cadence(steps: Sequence[TimeStep], files: str) -> float:
     """The usual number of days that a step stands for. Refuses more than a month."""
     if not steps:
         raise InputError(f"{files} has no time step. Get the file again.")
@@ -86,7 +86,7 @@ def cadence(steps: Sequence[Step], files: str) -> float:
     return days if days > 0 else _MEAN_MONTH
 
 
-def schedule(steps: Sequence[Step], months: Months, files: str) -> list[Step]:
+def schedule(steps: Sequence[TimeStep], months: Months, files: str) -> list[TimeStep]:
     """The steps of these months, in order. Faults in other months do not matter."""
     held, usual = by_month(steps), cadence(steps, files)
     absent = [month_name(month) for month in months if month not in held]
@@ -104,7 +104,7 @@ def schedule(steps: Sequence[Step], months: Months, files: str) -> list[Step]:
     return [step for month in months for step in held[month]]
 
 
-def month_fault(steps: Sequence[Step], usual: float) -> str | None:
+def month_fault(steps: Sequence[TimeStep], usual: float) -> str | None:
     """Why a month's steps do not make up that month exactly once."""
     first, month = steps[0], month_name(steps[0].month)
     span = max((step.span for step in steps if step.span > 0), default=usual)
@@ -122,7 +122,7 @@ def month_fault(steps: Sequence[Step], usual: float) -> str | None:
     return None
 
 
-def _fills_month(steps: Sequence[Step], span: float) -> bool:
+def _fills_month(steps: Sequence[TimeStep], span: float) -> bool:
     gaps = [other.day - one.day for one, other in pairwise(steps)]
     if not gaps:
         return False

@@ -18,7 +18,7 @@ Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
-class Fetched:
+class FetchResult:
     """What became of one file, or of one dataset of a catalogue."""
 
     name: str

@@ -7,14 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from studyspec.errors import InputError
 from studyspec.language.schema.domain import Grid
-from studyspec.runtime.sources.opening import Unreadable
 
 Degrees = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 COARSEST = 20
 """Degrees between neighbouring points, beyond which nothing is interpolated."""
+
+
+class UnfitGrid(InputError):
+    """A file's grid cannot give the study's. The message is to follow the file's name."""
 
 
 @dataclass(frozen=True)
@@ -55,16 +59,16 @@ class Crop:
         return f"{self.lat[self.used[point]]:g}°N {self.lon[self.used[point]]:g}°E"
 
 
-def not_covered(extent: str, grid: Grid) -> Unreadable:
-    return Unreadable(
+def not_covered(extent: str, grid: Grid) -> UnfitGrid:
+    return UnfitGrid(
         f"does not cover the domain (latitudes {grid.lat[0]:g} to {grid.lat[1]:g}, longitudes "
         f"{grid.lon[0]:g} to {grid.lon[1]:g}): {extent}. "
         "Nothing is extrapolated. Get a wider region, or narrow `domain`."
     )
 
 
-def too_coarse(spacing: float) -> Unreadable:
-    return Unreadable(
+def too_coarse(spacing: float) -> UnfitGrid:
+    return UnfitGrid(
         f"is too coarse: it has {spacing:.0f}° between neighbouring points in the domain, "
         f"and {COARSEST}° is the most that is interpolated. Use the full grid."
     )

@@ -7,7 +7,7 @@ from studyspec.hashing import digest
 from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import Simulator
 from studyspec.months import Months
-from studyspec.runtime.sources.simulator.oscillator import FIRST_MONTH, Physics, integrate
+from studyspec.runtime.sources.simulator.oscillator import FIRST_MONTH, OscillatorParameters, integrate
 from studyspec.runtime.sources.simulator.patterns import Patterns
 
 _BLOCK = 120
@@ -25,7 +25,7 @@ def simulate(
     wanted = Months(months.first - simulator.shift, months.last - simulator.shift)
     blocks = range(wanted.first // _BLOCK, wanted.last // _BLOCK + 1)
     held = Months(blocks[0] * _BLOCK, blocks.stop * _BLOCK - 1)
-    physics = Physics.draw(_random(ocean, "physics"))
+    physics = OscillatorParameters.draw(_random(ocean, "physics"))
     forced = _forced(physics, integrate(physics, _random(ocean, "forcing"), held.last), held)
     maps = _maps(physics, kind, _random(ocean, kind), grid)
     values = np.empty((len(blocks), _BLOCK, maps.shape[1]), np.float32)
@@ -39,7 +39,9 @@ def _random(*names: object) -> np.random.Generator:
     return np.random.default_rng(int(digest(names), 16))
 
 
-def _forced(physics: Physics, states: NDArray[np.float64], months: Months) -> NDArray[np.float64]:
+def _forced(
+    physics: OscillatorParameters, states: NDArray[np.float64], months: Months
+) -> NDArray[np.float64]:
     """Each month's multiples of the maps of `Patterns.sst` and `Patterns.heat`."""
     numbers = np.arange(months.first, months.last + 1)
     season = 2 * np.pi * (numbers % 12) / 12
@@ -48,7 +50,9 @@ def _forced(physics: Physics, states: NDArray[np.float64], months: Months) -> ND
     return np.column_stack([np.ones(len(months)), np.cos(season), np.sin(season), index, echo, heat])
 
 
-def _maps(physics: Physics, kind: str, random: np.random.Generator, grid: Grid) -> NDArray[np.float64]:
+def _maps(
+    physics: OscillatorParameters, kind: str, random: np.random.Generator, grid: Grid
+) -> NDArray[np.float64]:
     lat, lon = (axis.ravel() for axis in np.meshgrid(grid.latitudes(), grid.longitudes(), indexing="ij"))
     patterns = Patterns(lat, lon, physics)
     eddies = patterns.eddies(random, _EDDIES)

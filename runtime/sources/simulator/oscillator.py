@@ -19,7 +19,7 @@ _CALIBRATION_MONTHS = 6000
 
 
 @dataclass(frozen=True)
-class Physics:
+class OscillatorParameters:
     damping: float
     seasonality: float
     coupling: float
@@ -34,7 +34,7 @@ class Physics:
     """Its reach in latitude."""
 
     @classmethod
-    def draw(cls, random: np.random.Generator) -> "Physics":
+    def draw(cls, random: np.random.Generator) -> "OscillatorParameters":
         return cls(
             damping=random.uniform(0.15, 0.19),
             seasonality=random.uniform(0.12, 0.17),
@@ -49,7 +49,7 @@ class Physics:
         )
 
 
-def integrate(physics: Physics, random: np.random.Generator, last: int) -> NDArray[np.float64]:
+def integrate(physics: OscillatorParameters, random: np.random.Generator, last: int) -> NDArray[np.float64]:
     """T and h in standard deviations, as (month, 2), from `FIRST_MONTH` to at least `last`."""
     count = max(last - FIRST_MONTH + 1, _CALIBRATION_MONTHS)
     # Growth peaks in September, so events peak at the year's end and forecasts meet a spring barrier.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from studyspec.runtime.sources.simulator.oscillator import Physics
+from studyspec.runtime.sources.simulator.oscillator import OscillatorParameters
 
 Map = NDArray[np.float64]
 
@@ -28,7 +28,7 @@ class Patterns:
 
     lat: Map
     lon: Map
-    physics: Physics
+    physics: OscillatorParameters
 
     def land(self) -> NDArray[np.bool_]:
         return np.asarray(np.max([self._bump(*ellipse) for ellipse in _CONTINENTS], axis=0) > np.exp(-1))

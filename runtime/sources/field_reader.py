@@ -15,7 +15,7 @@ from studyspec.runtime.sources.layout import VERSIONS, Layout
 from studyspec.runtime.sources.opening import Unreadable, failing_as
 from studyspec.runtime.sources.regrid import rectilinear
 from studyspec.runtime.sources.regrid.crop import Crop, Degrees, Indices
-from studyspec.runtime.sources.timeline import Step
+from studyspec.runtime.sources.timeline import TimeStep
 from studyspec.runtime.sources.values import Decoder, Values
 
 _BLOCK_VALUES, _LARGEST_BLOCK_VALUES = 8_000_000, 64_000_000
@@ -56,7 +56,7 @@ class Cropper:
         return self._last[1]
 
 
-class Stream:
+class FieldReader:
     def __init__(self, layout: Layout, crop: Crop, spec: StoreSpec) -> None:
         self.layout, self.crop = layout, crop
         self.decoder = Decoder.of(layout.variable, layout.field.attrs, layout.dataset.attrs, spec)
@@ -66,7 +66,7 @@ class Stream:
         self._wanted |= dict(zip(layout.plane, (crop.rows, crop.columns), strict=True))
         self._box = {dim: slice(int(at.min()), int(at.max()) + 1) for dim, at in self._wanted.items()}
 
-    def blocks(self, steps: Sequence[Step]) -> Iterator[list[Step]]:
+    def blocks(self, steps: Sequence[TimeStep]) -> Iterator[list[TimeStep]]:
         """Runs of steps that fit in memory, cut where the file's chunks end so that each is unpacked once."""
         field, time = self.layout.field, self.layout.dims(self.layout.time)
         size = int(np.prod([box.stop - box.start for box in self._box.values()]))
@@ -75,7 +75,7 @@ class Stream:
         length = chunk * max(1, _BLOCK_VALUES // (size * chunk))
         return (list(run) for _, run in groupby(steps, lambda step: step.position // length))
 
-    def fields(self, steps: Sequence[Step]) -> Iterator[tuple[Step, Values, Values | None]]:
+    def fields(self, steps: Sequence[TimeStep]) -> Iterator[tuple[TimeStep, Values, Values | None]]:
         """Each step with its values at the crop's points and, for a depth mean, the metres of water there."""
         for block in self.blocks(steps):
             for step, raw in zip(block, self._load(block), strict=True):
@@ -83,7 +83,7 @@ class Stream:
                 mean, water = (values[0], None) if len(values) == 1 else self._depth_mean(values)
                 yield step, mean, water
 
-    def _load(self, steps: list[Step]) -> NDArray[Any]:
+    def _load(self, steps: list[TimeStep]) -> NDArray[Any]:
         """Stored numbers, as (step, version, level, row, column) over the box around the crop."""
         layout, at = self.layout, [step.position for step in steps]
         (time,), (depth,) = layout.dims(layout.time) or ["_step"], layout.dims(layout.depth) or ["_level"]
