@@ -117,7 +117,11 @@ class _DatasetChoices:
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
             draft = Path(scratch) / model
             copy_domain(
-                row["zstore"], draft, self._spec, self._grid, lambda *done: self._progress(model, *done)
+                row["zstore"],
+                draft,
+                self._spec.for_member(model),
+                self._grid,
+                lambda *done: self._progress(model, *done),
             )
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)

@@ -18,13 +18,17 @@ from studyspec.runtime.sources.depth import levels
 from studyspec.runtime.sources.field_reader import Cropper, FieldReader, positions
 from studyspec.runtime.sources.layout import Layout, find_layout
 from studyspec.runtime.sources.opening import opened
-from studyspec.runtime.sources.regrid.crop import UnfitGrid
+from studyspec.runtime.sources.regrid.crop import Degrees, UnfitGrid
+from studyspec.runtime.sources.regrid.curvilinear import without_placeholders
 from studyspec.runtime.sources.regrid.rectilinear import longitude_range
 from studyspec.runtime.sources.series import all_steps, by_model, label, member_files
-from studyspec.runtime.sources.timeline import by_month, cadence, month_fault
-from studyspec.runtime.sources.values import is_temperature
+from studyspec.runtime.sources.timeline import by_month, cadence, month_fault, stamp_doubt
+from studyspec.runtime.sources.values import Attributes, is_temperature
 
 _HEAT_DEPTHS = (0, 300)
+_INSETS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4)
+_MODEL_ATTRIBUTES = ("source_id", "model_id", "experiment_id", "model_doi_url", "case")
+_KIND_ATTRIBUTES = ("product", "source_type", "activity_id", "project_id")
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,13 @@ class Description:
     facts: dict[str, str]
     """Headings and their texts, for printing."""
     warnings: tuple[str, ...]
+    simulated: bool
+    """Whether it is a model's output, and so no evidence about the real ocean."""
 
     def entry(self) -> str:
         """The YAML to paste into a spec."""
         use: Json = {"allowed_use": "observed"}
-        if "members" in self.settings:
+        if self.simulated:
             use = {
                 "allowed_use": "pretrain_forecast",
                 "simulation_calendar": True,
@@ -69,22 +75,42 @@ def describe(source: Source) -> Description:
         lat, lon = _extent(layout)
         domain = _domain(layout, lat, lon)
         facts = _facts(FieldReader(layout, Cropper(domain, spec.regrid)(layout), spec), spec, lat, lon)
+        model = _model_attribute(dataset.attrs)
     months, step, warnings = _coverage(list(members.values()), spec)
     facts["Time"] = f"{months} ({len(months)} months), {step}; {facts['Time']}"
     facts["Files"] = str(sum(map(len, members.values())))
     if len(members) > 1:
         facts["Members"] = ", ".join(sorted(members))
-    elif model := next(iter(by_model(files[:1]))):
+    elif model:
         warnings.append(
-            f"Its source_id is {model}. If that is a model, set `simulation_calendar: true`, "
-            "or its scores will count as observed evidence."
+            f"Its {model}, so it is taken for a model's output, and its scores are no observed evidence. "
+            "If it holds observations, use `allowed_use: observed` without `simulation_calendar`."
         )
     if domain != Grid():
         warnings.append(
             "It does not cover the default domain, 30°S–30°N and 120–280°E, so a study of it sets `domain`."
         )
     settings = spec.model_dump(mode="json", exclude_defaults=True)
-    return Description(source.name, settings, months, lat, lon, domain, facts, tuple(warnings))
+    return Description(
+        source.name,
+        settings,
+        months,
+        lat,
+        lon,
+        domain,
+        facts,
+        tuple(warnings),
+        bool(model) or "members" in settings,
+    )
+
+
+def _model_attribute(attributes: Attributes) -> str | None:
+    """What marks a model's output. Observations and reanalyses in CMIP's format say what they are."""
+    kind = " ".join(str(attributes.get(key, "")) for key in _KIND_ATTRIBUTES).lower()
+    if re.search("obs|reanalysis|ana4mips|satellite|in.?situ", kind):
+        return None
+    keys = [*_MODEL_ATTRIBUTES, "product"] if "model" in kind else _MODEL_ATTRIBUTES
+    return next((f"{key} is {attributes[key]}" for key in keys if key in attributes), None)
 
 
 def _members(source: Source) -> tuple[dict[str, list[str]], Json]:
@@ -112,21 +138,40 @@ def _settings(layout: Layout, spec: StoreSpec) -> Json:
 
 def _extent(layout: Layout) -> tuple[tuple[float, float], tuple[float, float]]:
     lat, lon = positions(layout)
-    # A curvilinear grid's longitudes are scattered, so only whole degrees show where its gap is.
-    west, east = longitude_range(np.round(lon) if layout.curvilinear else lon)
-    if layout.curvilinear and east - west > 345:
-        west, east = 0, 360
+    if layout.curvilinear:
+        lat = without_placeholders(lat, lon)
+    west, east = _scattered_range(lon[~np.isnan(lat)]) if layout.curvilinear else longitude_range(lon)
     return (float(np.nanmin(lat)), float(np.nanmax(lat))), (round(west, 4), round(east, 4))
 
 
+def _scattered_range(lon: Degrees) -> tuple[float, float]:
+    """Whole degrees show where the gap in scattered longitudes is, and the points beside it give the ends."""
+    west, east = longitude_range(np.floor(lon))
+    if east - west > 345:
+        return 0, 360
+    unrolled = (lon - west) % 360 + west
+    return float(unrolled.min()), float(unrolled.max())
+
+
 def _domain(layout: Layout, lat: tuple[float, float], lon: tuple[float, float]) -> Grid:
-    try:
-        Cropper(Grid(), "bilinear")(layout)
-    except UnfitGrid:
-        if lat[0] == lat[1] or lon[0] == lon[1] or (lon[1] - lon[0] == 360 and lat[0] < -30 and lat[1] > 30):
-            raise
-        return Grid(lat=(max(lat[0], -90), min(lat[1], 90)), lon=lon)
-    return Grid()
+    """The default domain, or else the data's extent, drawn in until even a slanted grid covers it."""
+    domains = [Grid()]
+    if lat[0] < lat[1] and lon[0] < lon[1] and not (lon[1] - lon[0] == 360 and lat[0] < -30 and lat[1] > 30):
+        lat = max(lat[0], -90), min(lat[1], 90)
+        domains += [Grid(lat=_inset(lat, share), lon=_inset(lon, share)) for share in _INSETS]
+    faults = []
+    for domain in domains:
+        try:
+            Cropper(domain, "bilinear")(layout)
+            return domain
+        except UnfitGrid as fault:
+            faults.append(fault)
+    raise faults[-1]
+
+
+def _inset(edges: tuple[float, float], share: float) -> tuple[float, float]:
+    margin = share * (edges[1] - edges[0])
+    return round(edges[0] + margin, 4), round(edges[1] - margin, 4)
 
 
 def _facts(
@@ -161,6 +206,8 @@ def _coverage(members: list[list[str]], spec: StoreSpec) -> tuple[Months, str, l
         faults = {month: month_fault(group, days) for month, group in held.items()}
         whole.append({month for month, fault in faults.items() if not fault})
         warnings += [fault for fault in faults.values() if fault][:3]
+        if doubt := stamp_doubt(steps, days, Months(min(held), max(held))):
+            warnings.append(doubt)
         if gaps := _runs(set(range(min(held), max(held))) - held.keys()):
             warnings.append(f"{label(files)} has gaps: {', '.join(map(_name, gaps[:6]))}.")
     runs = _runs(set.intersection(*whole))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import StoreSpec
-from studyspec.months import month_name
-from studyspec.runtime.sources.depth import thickness
+from studyspec.months import Months, month_name
+from studyspec.runtime.sources.depth import levels, thickness
 from studyspec.runtime.sources.layout import VERSIONS, Layout
-from studyspec.runtime.sources.opening import Unreadable, failing_as
+from studyspec.runtime.sources.opening import Unreadable, absent_chunks, failing_as
 from studyspec.runtime.sources.regrid import rectilinear
 from studyspec.runtime.sources.regrid.crop import Crop, Degrees, Indices
 from studyspec.runtime.sources.timeline import TimeStep
@@ -59,9 +59,10 @@ class Cropper:
 class FieldReader:
     def __init__(self, layout: Layout, crop: Crop, spec: StoreSpec) -> None:
         self.layout, self.crop = layout, crop
-        self.decoder = Decoder.of(layout.variable, layout.field.attrs, layout.dataset.attrs, spec)
+        self.decoder = Decoder.of(layout.dataset, layout.variable, spec)
         self.thickness = thickness(layout, spec.depth_mean)
         self._levels = np.array(list(self.thickness))
+        self._depths = levels(layout)[self._levels] if len(self._levels) > 1 else None
         self._wanted: dict[Hashable, Indices] = dict.fromkeys(layout.dims(layout.depth), self._levels)
         self._wanted |= dict(zip(layout.plane, (crop.rows, crop.columns), strict=True))
         self._box = {dim: slice(int(at.min()), int(at.max()) + 1) for dim, at in self._wanted.items()}
@@ -75,13 +76,27 @@ class FieldReader:
         length = chunk * max(1, _BLOCK_VALUES // (size * chunk))
         return (list(run) for _, run in groupby(steps, lambda step: step.position // length))
 
-    def fields(self, steps: Sequence[TimeStep]) -> Iterator[tuple[TimeStep, Values, Values | None]]:
-        """Each step with its values at the crop's points and, for a depth mean, the metres of water there."""
+    def fields(self, steps: Sequence[TimeStep]) -> Iterator[tuple[TimeStep, Values]]:
+        """Each step with its values, by level and by point of the crop."""
         for block in self.blocks(steps):
             for step, raw in zip(block, self._load(block), strict=True):
-                values = self._merged(raw, month_name(step.month))
-                mean, water = (values[0], None) if len(values) == 1 else self._depth_mean(values)
-                yield step, mean, water
+                yield step, self._merged(raw, month_name(step.month))
+
+    def place(self, level: int, point: int) -> str:
+        depth = "" if self._depths is None else f", {self._depths[level]:g} m deep"
+        return self.crop.place(point) + depth
+
+    def check_chunks(self, loaded: Sequence[TimeStep]) -> None:
+        """Zarr reads a lost chunk as the array's fill value, which must not pass for data."""
+        field, absent = self.layout.field, absent_chunks(self.layout.dataset, self.layout.variable)
+        fill = field.encoding.get("fill_value", field.attrs.get("_FillValue", 0))  # Zarr v3, v2, or none
+        if absent and not self.decoder.means_missing(fill):
+            months = Months(loaded[0].month, loaded[-1].month)
+            raise Unreadable(
+                f"has lost the chunk {absent[0]}, which is needed for {months}. "
+                f"Get the store again. If chunks that hold only {fill:g} were left out on purpose, "
+                "write it with `write_empty_chunks=True`."
+            )
 
     def _load(self, steps: list[TimeStep]) -> NDArray[Any]:
         """Stored numbers, as (step, version, level, row, column) over the box around the crop."""
@@ -92,6 +107,7 @@ class FieldReader:
         index[time] = slice(at[0], at[-1] + 1) if at == list(range(at[0], at[-1] + 1)) else at
         with failing_as(f"cannot be read from {month_name(steps[0].month)} on"):
             block = layout.field.isel(index, missing_dims="ignore").load()
+        self.check_chunks(steps)
         absent = [axis for axis, dim in enumerate(order) if dim not in block.dims]
         return np.expand_dims(block.transpose(*order, missing_dims="ignore").values, absent)
 
@@ -101,13 +117,13 @@ class FieldReader:
             if np.any(np.diff(at) != 1):
                 raw = raw.take(at - at.min(), axis)
         for version in raw:
-            values = self.decoder(version.reshape(len(version), -1), month)
+            values = self.decoder(version.reshape(len(version), -1), month, self.place)
             if len(raw) == 1 or not np.isnan(values).all():
                 break
         return values
 
-    def _depth_mean(self, values: Values) -> tuple[Values, Values]:
-        """The mean over the water that there is, so a shallow sea counts down to its floor."""
+    def depth_mean(self, values: Values) -> tuple[Values, Values]:
+        """The mean over the water that there is, and its metres. A shallow sea counts down to its floor."""
         total, water = np.zeros((2, values.shape[1]), np.float32)
         for level, metres in zip(values, self.thickness.values(), strict=True):
             wet = ~np.isnan(level)

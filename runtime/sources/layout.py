@@ -72,7 +72,7 @@ class Layout:
 
     def bounds(self, name: str) -> tuple[str, NDArray[np.float64]] | None:
         """The name and the (cell, 2) values of a coordinate's bounds, if it has usable ones."""
-        for key in (self.text(name, "bounds"), f"{name}_bnds", f"{name}_bounds"):
+        for key in (self.text(name, "bounds"), f"{name}_bnds", f"{name}_bounds", f"{name}_bound"):
             if key in self.dataset.variables:
                 edges, dims = self.numbers(key), self.dims(key)
                 if self.dims(name) and dims[-1:] == self.dims(name):

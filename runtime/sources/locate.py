@@ -14,7 +14,7 @@ from studyspec.runtime.sources import simulator
 VERSION = 1
 """Raise it with any change to reading that alters a value."""
 RESULT_SETTINGS = {"regrid", "depth_mean", "missing_tolerance", "missing_as_land"}
-_DECODING_SETTINGS = {"variable", "quantity", "units", "missing_values"}
+_DECODING_SETTINGS = {"variable", "quantity", "units", "missing_values", "stamped_in", "members"}
 
 
 def signature(source: Source) -> Json:

@@ -10,19 +10,15 @@ from studyspec.runtime.sources.regrid.crop import Crop
 from studyspec.runtime.sources.values import Values
 
 _LEAST_OCEAN_IN_A_MONTH = 0.9
-_MONTHS_TO_CALL_CONSTANT = 6
-_COLDEST_SEA, _TROPICAL_SEA = -3, 24
 
 
 class MissingCounts:
-    """What each used point of the files did over the months."""
+    """How often each used point of the files is missing, and how many are in each month."""
 
     def __init__(self, crop: Crop, months: Months) -> None:
         self._crop, self._months = crop, months
         self._absences = np.zeros(len(crop.used), int)
         self._first_absence = np.zeros(len(crop.used), int)
-        self._coldest_month = np.zeros(len(crop.used), int)
-        self._low, self._high = np.full((2, len(crop.used)), np.nan, np.float32)
         self._files: list[str] = []
         self._counts: list[int] = []
 
@@ -30,17 +26,11 @@ class MissingCounts:
         absent = np.isnan(values)
         self._first_absence[absent & (self._absences == 0)] = len(self._files)
         self._absences += absent
-        self._coldest_month[values < self._low] = len(self._files)
-        np.fmin(self._low, values, out=self._low)
-        np.fmax(self._high, values, out=self._high)
         self._files.append(file)
         self._counts.append(len(values) - int(np.count_nonzero(absent)))
 
     def check(self, spec: StoreSpec) -> None:
         self._check_months(spec)
-        self._check_land()
-        if spec.quantity == "sst":
-            self._check_dropouts()
         if not spec.missing_as_land:
             self._check_points(spec.missing_tolerance)
 
@@ -61,47 +51,21 @@ class MissingCounts:
                 "or, if it is sea ice, set `missing_as_land: true`."
             )
 
-    def _check_land(self) -> None:
-        """Land in disguise is a value that never changes, and is 0 or colder than any sea."""
-        zero = np.abs(self._low) < 0.006
-        lasting = len(self._months) - self._absences >= _MONTHS_TO_CALL_CONSTANT
-        conspicuous = np.nanmedian(self._low) > 15 and zero.mean() > 0.01
-        suspect = (self._low == self._high) & np.where(
-            lasting, zero | (self._low < _COLDEST_SEA), zero & conspicuous
-        )
-        if suspect.any():
-            point = int(suspect.argmax())
-            flag = 0 if zero[point] else self._low[point]
-            raise InputError(
-                f"{self._files[0]} stores land as {flag:g}: {suspect.sum()} points, such as "
-                f"{self._crop.place(point)}, hold nothing else in {self._months}. "
-                f"Set `missing_values: [{flag:.7g}]`."
-            )
-
-    def _check_dropouts(self) -> None:
-        """A tropical sea that falls to exactly 0, or below freezing, has an undeclared fill value."""
-        fallen = (self._high > _TROPICAL_SEA) & ((self._low == 0) | (self._low < 2 * _COLDEST_SEA))
-        if fallen.any():
-            point = int(fallen.argmax())
-            when, flag = int(self._coldest_month[point]), self._low[point]
-            raise InputError(
-                f"{self._files[when]} holds {flag:g} °C in {month_name(self._months.first + when)} at "
-                f"{self._crop.place(point)}, a warm sea. "
-                f"If that means no data, set `missing_values: [{flag:.7g}]`."
-            )
-
     def _check_points(self, tolerance: float) -> None:
         count = len(self._months)
-        patchy = np.minimum(self._absences, count - self._absences) > tolerance * count
+        rarer = np.minimum(self._absences, count - self._absences)
+        patchy = rarer > tolerance * count
         if patchy.any():
             point = int(np.argmax(patchy * self._absences))
             first = int(self._first_absence[point])
-            month = month_name(self._months.first + first)
+            month, place = month_name(self._months.first + first), self._crop.place(self._crop.used[point])
+            enough = (int(100 * rarer.max() / count) + 1) / 100
+            fill = f", or fill them with `missing_tolerance: {enough:g}`" if enough < 0.5 else ""
             raise InputError(
                 f"{self._files[first]} has {patchy.sum()} ocean points that go missing in more than "
-                f"{tolerance * 100:g}% of {self._months}. The point {self._crop.place(point)} is missing in "
+                f"{tolerance * 100:g}% of {self._months}. The point {place} is missing in "
                 f"{self._absences[point]} of {count} months, first in {month}. "
-                "Raise `missing_tolerance` to fill them, or set `missing_as_land: true`."
+                f"Make them land with `missing_as_land: true`{fill}."
             )
 
 

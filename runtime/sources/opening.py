@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
@@ -20,6 +21,8 @@ from studyspec.runtime.sources.locate import is_remote
 from studyspec.runtime.sources.regrid.crop import UnfitGrid
 
 TIMEOUT_S = 60
+FINAL_STATUSES = (401, 403, 404, 410)
+"""HTTP answers that another try would not change."""
 _UNDECODED: dict[str, Any] = {"decode_cf": False, "cache": False, "create_default_indexes": False}
 _AGAIN = "Delete it and download it again."
 _FOREIGN = {
@@ -57,6 +60,14 @@ def failing_as(what: str) -> Iterator[None]:
     except FileNotFoundError:
         raise Unreadable(f"{what}: no NetCDF file or Zarr store is there. Check the path.") from None
     except Exception as error:
+        from aiohttp import ClientHttpProxyError
+
+        status = getattr(error, "status", None)
+        if status in FINAL_STATUSES and not isinstance(error, ClientHttpProxyError):
+            raise Unreadable(
+                f"{what}: the server answers {status} {HTTPStatus(status).phrase}. "
+                "Check the address, which must need no login."
+            ) from None
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise StorageError(
             f"{what} ({cause}). It is truncated, damaged, out of reach, or neither NetCDF nor Zarr. "
@@ -87,7 +98,17 @@ def _public(location: str) -> str:
 
 
 def _open_zarr(location: str) -> xr.Dataset:
-    return xr.open_dataset(_public(location).rstrip("/"), engine="zarr", **_UNDECODED)
+    from studyspec.runtime.sources.zarr_store import WatchedStore  # zarr is slow to import
+
+    store: Any = WatchedStore.at(_public(location).rstrip("/"))
+    dataset = xr.open_dataset(store, engine="zarr", **_UNDECODED)
+    dataset.encoding["absent_chunks"] = store.absent
+    return dataset
+
+
+def absent_chunks(dataset: xr.Dataset, variable: str) -> list[str]:
+    """The variable's Zarr chunks that reading has so far looked for in vain."""
+    return sorted(key for key in dataset.encoding.get("absent_chunks", ()) if key.startswith(f"{variable}/"))
 
 
 def _open_netcdf(location: str) -> xr.Dataset:

@@ -45,7 +45,7 @@ def read(source: Source, member: str, months: Months, grid: Grid) -> Field:
     if member not in (known := members(source)):
         raise InputError(f"Store {source.name} has no member {member}. It has {', '.join(known)}.")
     if not spec.simulator:
-        return read_files(member_files(source)[member], spec, months, grid)
+        return read_files(member_files(source)[member], spec.for_member(member), months, grid)
     settings = [simulator.VERSION, spec.simulator.seed, spec.simulator.shift, spec.quantity == "sst", member]
     values = simulate(spec.simulator, spec.quantity, member, months, grid)
     return Field(values, digest([settings, _request(months, grid)]))

@@ -18,6 +18,7 @@ from studyspec.runtime.sources.field_reader import Cropper, FieldReader
 from studyspec.runtime.sources.layout import find_layout
 from studyspec.runtime.sources.locate import is_remote, listing
 from studyspec.runtime.sources.opening import Unreadable, opened
+from studyspec.runtime.sources.plausibility import PlausibilityCheck
 from studyspec.runtime.sources.regrid.crop import Crop
 from studyspec.runtime.sources.timeline import TimeStep, schedule, steps_of
 from studyspec.runtime.sources.values import Values
@@ -75,14 +76,14 @@ def all_steps(files: Sequence[str], spec: StoreSpec) -> list[TimeStep]:
     steps = []
     for file in files:
         with opened(file) as dataset:
-            steps += steps_of(find_layout(dataset, spec), file)
+            steps += steps_of(find_layout(dataset, spec), file, spec)
     return steps
 
 
 def monthly_maps(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[CroppedField]:
     """Each month in order, with finer steps averaged."""
     steps = schedule(all_steps(files, spec), months, label(files))
-    for _, maps in groupby(_maps(steps, spec, grid), lambda found: found.step.month):
+    for _, maps in groupby(_maps(steps, spec, months, grid), lambda found: found.step.month):
         yield _mean(maps)
 
 
@@ -94,40 +95,51 @@ def _mean(maps: Iterator[CroppedField]) -> CroppedField:
     return first if count == 1 else CroppedField(first.step, (total / count).astype(np.float32), first.crop)
 
 
-def _maps(steps: list[TimeStep], spec: StoreSpec, grid: Grid) -> Iterator[CroppedField]:
+def _maps(steps: list[TimeStep], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[CroppedField]:
     cropper, first, floor = Cropper(grid, spec.regrid), None, None
     for file, run in groupby(steps, lambda step: step.file):
         with opened(file) as dataset:
             layout = find_layout(dataset, spec)
             reader = FieldReader(layout, cropper(layout), spec)
-            first = first or reader
+            if first is None:
+                first, plausibility = reader, PlausibilityCheck(reader, file, months)
             _check_alike(reader, first, steps[0].file)
-            for step, values, water in reader.fields(list(run)):
-                floor = _check_floor(water, floor, step)
+            for step, levels in reader.fields(list(run)):
+                plausibility.add(step, levels, reader)
+                values = levels[0]
+                if len(levels) > 1:
+                    values, water = reader.depth_mean(levels)
+                    floor = water if floor is None else _check_floor(water, floor, step, reader)
                 yield CroppedField(step, values, first.crop)
+    plausibility.finish()
 
 
 def _check_alike(reader: FieldReader, first: FieldReader, first_file: str) -> None:
+    if reader.decoder.units != first.decoder.units:
+        raise Unreadable(
+            f"states the units {reader.decoder.stated!r}, and {first_file} states {first.decoder.stated!r}. "
+            f"If they mean the same, set `units: {first.decoder.stated or reader.decoder.stated!r}`. "
+            "Otherwise convert one of them."
+        )
+    models = {str(one.layout.dataset.attrs.get("source_id", "")) for one in (reader, first)} - {""}
     differences = {
         "grid": reader.crop is not first.crop and not reader.crop.same_points(first.crop),
-        "units": reader.decoder.units != first.decoder.units,
         "kind of value (anomaly or absolute)": reader.decoder.anomaly != first.decoder.anomaly,
         "levels": list(reader.thickness.values()) != list(first.thickness.values()),
-        "source_id": len({str(s.layout.dataset.attrs.get("source_id", "")) for s in (reader, first)} - {""})
-        > 1,
+        "source_id": len(models) > 1,
     }
     for what, differs in differences.items():
         if differs:
             raise Unreadable(f"differs from {first_file} in its {what}. Narrow the `path` to one product.")
 
 
-def _check_floor(water: Values | None, floor: Values | None, step: TimeStep) -> Values | None:
+def _check_floor(water: Values, floor: Values, step: TimeStep, reader: FieldReader) -> Values:
     """A level that goes missing would silently turn the mean into one over other depths."""
-    if water is None or floor is None:
-        return water
-    if np.any((water != floor) & (water > 0) & (floor > 0)):
+    if (moved := (water != floor) & (water > 0) & (floor > 0)).any():
+        masked = " If `missing_values` also matches real water, mark the sea floor as missing in the file."
         raise Unreadable(
-            f"has other levels missing in {month_name(step.month)} than in the months before it. "
-            "Get the file again."
+            f"has other levels missing in {month_name(step.month)} than in the months before it, at "
+            f"{reader.crop.place(int(moved.argmax()))}. "
+            f"Get the file again.{masked if reader.decoder.spec.missing_values else ''}"
         )
     return np.maximum(water, floor)

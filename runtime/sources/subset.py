@@ -47,7 +47,7 @@ def _copy(
     assert spec.months is not None
     with opened(address) as dataset:
         layout = find_layout(dataset, spec)
-        steps = schedule(steps_of(layout, address), spec.months, address)
+        steps = schedule(steps_of(layout, address, spec), spec.months, address)
         reader = FieldReader(layout, Cropper(grid, spec.regrid)(layout), spec)
         part, done = _part(reader), 0
         for block in reader.blocks(steps):
@@ -56,6 +56,7 @@ def _copy(
                 when = {dim: [step.position for step in block] for dim in layout.dims(layout.time)}
                 with failing_as("cannot be read"):
                     piece = part.isel(when).load()
+                reader.check_chunks(block)
                 _write(piece, path)
             progress(done, len(steps))
 

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median_low
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from studyspec.errors import InputError
+from studyspec.language.schema.stores import StoreSpec
 from studyspec.months import Months, month_name
 from studyspec.runtime.sources.dates import Date, dates_of
 from studyspec.runtime.sources.layout import Layout
@@ -27,40 +28,60 @@ class TimeStep(NamedTuple):
     """The days that the step stands for, or NaN where its file cannot tell."""
     file: str
     position: int
+    dated_by: Literal["bounds", "spec", "stamp", "stamp without its bounds"]
 
 
-def steps_of(layout: Layout, file: str) -> list[TimeStep]:
+def steps_of(layout: Layout, file: str, spec: StoreSpec) -> list[TimeStep]:
     """A file's steps. Bounds outrank stamps, since a mean may be stamped when its month has ended."""
-    stamps, bounds = layout.numbers(layout.time), layout.bounds(layout.time)
+    stamps = layout.numbers(layout.time)
     # A stamp on a month's first instant must not be rounded into the month before.
     stamps += np.abs(np.spacing(stamps.astype(_precision(layout))))
     known = np.flatnonzero(np.isfinite(stamps)).tolist()
     dates = dates_of(layout, layout.time, stamps[known])[0]
+    spacing = _spacing(dates)
+    steps = [TimeStep(*date, spacing, file, at, "stamp") for date, at in zip(dates, known, strict=True)]
+    if spec.stamped_in:
+        delay = int(spec.stamped_in == "next_month")
+        return [step._replace(month=step.month - delay, span=_MEAN_MONTH, dated_by="spec") for step in steps]
+    bounds = layout.bounds(layout.time)
     if bounds and np.all(np.diff(bounds[1][known]) > 0):
-        dates, spans = _bounded(layout, bounds[0], bounds[1][known], dates)
-    else:
-        spans = [_spacing(dates)] * len(dates)
-    return [TimeStep(*date, span, file, at) for date, span, at in zip(dates, spans, known, strict=True)]
+        return _bounded(layout, bounds[0], bounds[1][known], steps)
+    if not bounds and layout.text(layout.time, "bounds"):
+        return [step._replace(dated_by="stamp without its bounds") for step in steps]
+    return steps
 
 
 def _bounded(
-    layout: Layout, name: str, edges: NDArray[np.float64], stamps: list[Date]
-) -> tuple[list[Date], list[float]]:
-    """The middles of the bounds, and their lengths in days."""
-    dates, unit = dates_of(layout, name, edges.mean(axis=1))
-    spans = (np.diff(edges)[:, 0] * unit).tolist()
-    for (month, *_), (stamp, *_), span in zip(dates, stamps, spans, strict=True):
-        if abs(month - stamp) > 1 + span / _MEAN_MONTH / 2:
+    layout: Layout, name: str, edges: NDArray[np.float64], stamped: list[TimeStep]
+) -> list[TimeStep]:
+    """The steps, moved to the middles of their bounds and given their lengths."""
+    middles, unit = dates_of(layout, name, edges.mean(axis=1))
+    monthly = str(layout.dataset.attrs.get("frequency")).lower().startswith("mon")
+    steps = []
+    for step, middle, span in zip(stamped, middles, (np.diff(edges)[:, 0] * unit).tolist(), strict=True):
+        if abs(middle[0] - step.month) > 1 + span / _MEAN_MONTH / 2:
             raise Unreadable(
-                f"stamps a step in {month_name(stamp)}, but its bounds say {month_name(month)}. "
+                f"stamps a step in {month_name(step.month)}, but its bounds say {month_name(middle[0])}. "
                 f"Correct the time axis, or remove {name}."
             )
-    return dates, spans
+        # Some monthly means carry the bounds of a single day.
+        length = step.span if monthly and span < _SHORTEST_MONTH else span
+        if abs(_days(middle) - _days(step[:3])) < span / 10:
+            # Bounds around the stamp add nothing to it. A tool may have guessed them, across two months.
+            steps.append(step._replace(span=length))
+        else:
+            steps.append(TimeStep(*middle, length, step.file, step.position, "bounds"))
+    return steps
+
+
+def _days(date: Date) -> float:
+    month, day, month_days = date
+    return (month + day / month_days) * _MEAN_MONTH
 
 
 def _spacing(dates: Sequence[Date]) -> float:
     """The usual days between dates, or NaN if they are too few to tell."""
-    gaps = np.diff(np.unique([(month + day / days) * _MEAN_MONTH for month, day, days in dates]))
+    gaps = np.diff(np.unique([_days(date) for date in dates]))
     return float(median_low(gaps)) if gaps.size > 1 else np.nan
 
 
@@ -89,6 +110,8 @@ def cadence(steps: Sequence[TimeStep], files: str) -> float:
 def schedule(steps: Sequence[TimeStep], months: Months, files: str) -> list[TimeStep]:
     """The steps of these months, in order. Faults in other months do not matter."""
     held, usual = by_month(steps), cadence(steps, files)
+    if doubt := stamp_doubt(steps, usual, months):
+        raise InputError(doubt)
     absent = [month_name(month) for month in months if month not in held]
     if not (covered := Months(min(held), max(held))).covers(months):
         raise InputError(
@@ -104,6 +127,28 @@ def schedule(steps: Sequence[TimeStep], months: Months, files: str) -> list[Time
     return [step for month in months for step in held[month]]
 
 
+def stamp_doubt(steps: Sequence[TimeStep], usual: float, months: Months) -> str | None:
+    """Why a stamp on the first of a month may stand for the month that has just ended."""
+    on_first = [step for step in steps if step.day < 1 and step.dated_by.startswith("stamp")]
+    if usual <= _SHORTEST_MONTH or not on_first:
+        return None
+    needed = [step for step in on_first if months.first <= step.month <= months.last + 1]
+    lost = [step for step in needed if step.dated_by == "stamp without its bounds"]
+    first, last = min(steps), max(steps)
+    if lost:
+        first, sign = min(lost), "it names time bounds that it lacks"
+    elif len(on_first) == len(steps) and (first.month % 12, last.month % 12) == (1, 0):
+        sign = "its series runs from a February to a January"
+    else:
+        return None
+    month, before = month_name(first.month), month_name(first.month - 1)
+    return (
+        f"{first.file} has stamps on the first of the month, and {sign}. If the step stamped {month}-01 is "
+        f"the mean of {before}, as in CESM's own output, set `stamped_in: next_month`. "
+        f"If it is the mean of {month}, set `stamped_in: same_month`."
+    )
+
+
 def month_fault(steps: Sequence[TimeStep], usual: float) -> str | None:
     """Why a month's steps do not make up that month exactly once."""
     first, month = steps[0], month_name(steps[0].month)
@@ -115,9 +160,10 @@ def month_fault(steps: Sequence[TimeStep], usual: float) -> str | None:
             where = f"{one.file} holds" if one.file == other.file else f"{one.file} and {other.file} hold"
             return f"{where} a duplicate of {month}. Remove one of the two, or narrow the `path`."
     if span <= _SHORTEST_MONTH and not _fills_month(steps, span):
+        mean = " If its one step is the month's mean, set `stamped_in: same_month`."
         return (
-            f"{first.file} holds only part of {month}: {len(steps)} steps of about {span:.2g} days. "
-            "Add the days that are missing, or leave that month out."
+            f"{first.file} holds only part of {month}: {len(steps)} of its {span:.2g}-day steps. "
+            f"Add the days that are missing, or leave that month out.{mean if len(steps) == 1 else ''}"
         )
     return None
 

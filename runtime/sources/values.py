@@ -1,11 +1,12 @@
 """From stored numbers to physical values: fill values, packing and units."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 
 from studyspec.language.schema.stores import StoreSpec
@@ -13,18 +14,22 @@ from studyspec.runtime.sources.opening import Unreadable
 
 Values = NDArray[np.float32]
 Attributes = Mapping[Hashable, Any]
+Place = Callable[[int, int], str]
+"""Says where a level and a point lie."""
 
 CELSIUS = "degC"
+_BY_VALUE = "auto"
 _ICE_FLAG = -1000.0
 _HUGE = 1e19
 """No field reaches this, and the usual undeclared fill values all do."""
 _SCALES = {"c": (0.0, 1.0), "k": (273.15, 1.0), "f": (32.0, 5 / 9)}
 _SPELLING = re.compile(r"(?:°|deg(?:rees?)?\.?)?[ _]*(c|k|f|celsius|celcius|centigrade|kelvins?|fahrenheit)")
 _OCEAN_RANGE, _AIR_RANGE = (-25, 50), (-100, 70)
+_MOST_FILL_VALUES = 3
 
 
 def is_temperature(units: str) -> bool:
-    return _scale(units) is not None
+    return units == _BY_VALUE or _scale(units) is not None
 
 
 def _scale(units: str) -> str | None:
@@ -65,65 +70,110 @@ class Decoder:
     """Turns one variable's stored numbers into values, with temperatures in °C."""
 
     attributes: Attributes
+    dtype: np.dtype[Any]
     stated: str
     """The units, as the spec or else the file gives them."""
     anomaly: bool
     spec: StoreSpec
 
     @classmethod
-    def of(cls, name: str, attributes: Attributes, shared: Attributes, spec: StoreSpec) -> "Decoder":
-        units = str(spec.units or attributes.get("units") or shared.get("units") or "").strip()
+    def of(cls, dataset: xr.Dataset, name: str, spec: StoreSpec) -> "Decoder":
+        attributes, dtype = dataset.variables[name].attrs, dataset.variables[name].dtype
+        units = str(spec.units or attributes.get("units") or dataset.attrs.get("units") or "").strip()
         if units and spec.quantity == "sst" and not is_temperature(units):
             raise Unreadable(
                 f"holds {name} in {units!r}, which is no temperature. "
                 "Say what it is with `quantity`, or correct the label with `units`."
             )
         description = f"{name} {attributes.get('long_name')} {attributes.get('standard_name')}"
-        return cls(attributes, units, "anom" in description.lower(), spec)
+        return cls(attributes, dtype, units, "anom" in description.lower(), spec)
 
     @property
     def units(self) -> str:
         """The units of the result."""
         return CELSIUS if is_temperature(self.stated) or self.spec.quantity == "sst" else self.stated
 
-    def __call__(self, raw: NDArray[Any], month: str) -> Values:
+    @property
+    def is_sea_temperature(self) -> bool:
+        return self.units == CELSIUS and self.spec.quantity in ("sst", "heat")
+
+    @property
+    def packed_span(self) -> float:
+        """The width of the range that packed integers can hold, in the units of the result."""
+        degree = _SCALES[_scale(self.stated) or "c"][1]
+        return self._resolution * 2.0 ** (8 * self.dtype.itemsize) * degree or np.inf
+
+    @property
+    def _resolution(self) -> float:
+        return abs(sum(_numbers(self.attributes, "scale_factor"))) if self.dtype.kind != "f" else 0
+
+    def __call__(self, raw: NDArray[Any], month: str, place: Place) -> Values:
+        """Decode one step's (level, point) numbers."""
         if not raw.any():
             raise Unreadable(
                 f"holds only zeros in {month}. That month was never written: get the file again."
             )
-        values = unpack(raw, self.attributes).astype(np.float32, copy=False)
-        self._blank(values, raw)
-        return self._blank(self._celsius(values, month), raw) if self.units == CELSIUS else values
+        values = self._unpacked(raw)
+        return self._masked(self._celsius(values, month, place)) if self.units == CELSIUS else values
 
-    def _blank(self, values: Values, raw: NDArray[Any]) -> Values:
-        """Remove the spec's `missing_values`, which packing or a change of units may have blurred."""
-        step = sum(_numbers(self.attributes, "scale_factor")) if raw.dtype.kind != "f" else 0
+    def means_missing(self, stored: Any) -> bool:
+        return bool(np.isnan(self._unpacked(np.array([stored], self.dtype))).all())
+
+    def setting_to_mask(self, values: Iterable[Any]) -> str:
+        """The `missing_values` that mask these values as well as those already masked."""
+        flags = [*self.spec.missing_values, *(self._shortest_flag(float(value)) for value in values)]
+        return f"`missing_values: [{', '.join(f'{flag + 0:.15g}' for flag in flags)}]`"
+
+    def _shortest_flag(self, value: float) -> float:
+        roundings = (round(value, digits) for digits in range(8))
+        return next((flag for flag in roundings if abs(value - flag) <= self._tolerance(flag)), value)
+
+    def _tolerance(self, flag: float) -> float:
+        """Packing or a change of units may blur a flag. Deep polar water is often truly next to 0 °C."""
+        return self._resolution / 2 + (0 if self.spec.depth_mean and flag == 0 else 1e-4)
+
+    def _unpacked(self, raw: NDArray[Any]) -> Values:
+        return self._masked(unpack(raw, self.attributes).astype(np.float32, copy=False))
+
+    def _masked(self, values: Values) -> Values:
         for flag in self.spec.missing_values:
-            values[np.abs(values - np.float32(flag)) <= abs(step) / 2 + 1e-4] = np.nan
+            values[np.abs(values - np.float32(flag)) <= self._tolerance(flag)] = np.nan
         return values
 
-    def _celsius(self, values: Values, month: str) -> Values:
+    def _celsius(self, values: Values, month: str, place: Place) -> Values:
         values[values == _ICE_FLAG] = np.nan
-        extremes = float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
-        zero, degree = _SCALES[_scale(self.stated) or ("k" if extremes[1] > 200 else "c")]
+        zero, degree = _SCALES[_scale(self.stated) or ("k" if _like_kelvin(values).any() else "c")]
         zero *= not self.anomaly
-        coldest, warmest = _OCEAN_RANGE if self.spec.quantity in ("sst", "heat") else _AIR_RANGE
-        odd = [
-            value
-            for value in extremes
-            if (value - zero) * degree < coldest or (value - zero) * degree > warmest
-        ]
-        if odd:
-            raise Unreadable(self._contradiction(values, odd, month))
-        return (values - np.float32(zero)) * np.float32(degree) if (zero, degree) != (0, 1) else values
+        celsius = (values - np.float32(zero)) * np.float32(degree) if (zero, degree) != (0, 1) else values
+        coldest, warmest = _OCEAN_RANGE if self.is_sea_temperature else _AIR_RANGE
+        if (impossible := (celsius < coldest) | (celsius > warmest)).any():
+            raise Unreadable(self._explain(values, impossible, month, place))
+        return celsius
 
-    def _contradiction(self, values: Values, odd: list[float], month: str) -> str:
-        low, high = np.nanmin(values), np.nanmax(values)
-        true = "K" if low > 200 and high < 350 else CELSIUS if low > -50 and high < 60 else None
-        if len(odd) == 2:
-            fix = f"If they are right, set `units: {true}`." if true else "Check its packing and `units`."
-            span = f"{low:.4g} to {high:.4g}"
-            return f"states the units {self.stated!r}, but its values in {month} run from {span}. {fix}"
-        flag = 0 if abs(odd[0]) < 0.01 else odd[0]
-        cause = "stores land as 0" if flag == 0 else f"holds the impossible temperature {flag:g}"
-        return f"{cause} in {month}. If that marks land or no data, set `missing_values: [{flag:.7g}]`."
+    def _explain(self, values: Values, impossible: NDArray[np.bool_], month: str, place: Place) -> str:
+        """Wrong units spoil most of the distinct values. A fill value is just one, however common."""
+        odd, sound = np.unique(values[impossible]), np.unique(values[~impossible & ~np.isnan(values)])
+        where = place(*divmod(int(impossible.argmax()), values.shape[1]))
+        first = values.flat[impossible.argmax()]
+        if len(odd) > len(sound):
+            return (
+                f"{'is given' if self.spec.units else 'states'} the units {self.stated!r}, but its values in "
+                f"{month} run from {odd[0]:.4g} to {odd[-1]:.4g}, with {first:.4g} at {where}. "
+                f"{self._units_advice(float(np.median(odd)))}"
+            )
+        cause = "stores land as 0" if abs(first) < 0.01 else f"holds the impossible temperature {first:g}"
+        fault = f"{cause} in {month} at {where}"
+        if len(odd) > _MOST_FILL_VALUES:
+            return f"{fault}, and {len(odd) - 1} other impossible values. Get the file again."
+        return f"{fault}. If that marks land or no data, set {self.setting_to_mask(odd)}."
+
+    def _units_advice(self, usual: float) -> str:
+        """A fixed unit would be wrong for other months or members, if only some are mislabelled."""
+        kelvin = _like_kelvin(np.array(usual)) and not self.anomaly
+        if self.stated != _BY_VALUE and (kelvin or _OCEAN_RANGE[0] < usual < _OCEAN_RANGE[1]):
+            return "If the values are right, set `units: auto`, which tells kelvin from °C in each month."
+        return "Check its packing, or give the true `units`, for the store or for this one of its `members`."
+
+
+def _like_kelvin(values: NDArray[Any]) -> NDArray[np.bool_]:
+    return (values > 200) & (values < 350)

@@ -71,7 +71,8 @@ def _about(data: str, folder: Path) -> Json:
         raise InputError(f"{data} holds several models. Start from the observed record that they forecast.")
     local = Path(data).expanduser()
     path = data if is_remote(data) or local.is_absolute() else os.path.relpath(local, folder)
-    return {"store": found.settings | {"path": path}, "months": found.months, "grid": found.domain}
+    store = found.settings | {"path": path} | ({"simulation_calendar": True} if found.simulated else {})
+    return {"store": store, "months": found.months, "grid": found.domain}
 
 
 def _splits(months: Months) -> dict[str, Months]:

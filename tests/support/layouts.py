@@ -180,6 +180,22 @@ def month_end(data, folder):
     return save(dated(data, calendar="360_day", at=1.0, bounds="time_bound"), folder)
 
 
+def one_day_bounds(data, folder):
+    """As IITM-ESM."""
+    data = dated(data, at=0.5, bounds="time_bnds").assign_attrs(frequency="mon")
+    data.time_bnds[:] = data.time.values[:, None] + [-0.5, 0.5]
+    return save(data, folder)
+
+
+def guessed_bounds(data, folder):
+    """Stamps on the first of the month, and bounds halfway between them."""
+    data = dated(data, bounds="time_bnds")
+    stamps = np.pad(data.time.values, 1, "reflect", reflect_type="odd")
+    edges = (stamps[:-1] + stamps[1:]) / 2
+    data.time_bnds[:] = np.column_stack([edges[:-1], edges[1:]])
+    return save(data, folder)
+
+
 def months_since(data, folder):
     time = "time", data.time.values - 1960 * 12 + 0.5, {"units": "months since 1960-01-01", "calendar": "360"}
     return save(
@@ -220,4 +236,5 @@ def zarr_v3(data, folder):
 WRITERS = (
     *(era5_old, era5_new, era5_date, ersst_psl, ersst_ncei, hadisst, cobe, godas),
     *(cmip6_native, month_end, months_since, daily, zarr_v2, zarr_v3),
+    *(one_day_bounds, guessed_bounds),
 )

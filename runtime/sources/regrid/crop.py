@@ -55,8 +55,8 @@ class Crop:
         )
 
     def place(self, point: int) -> str:
-        """Where a used point lies."""
-        return f"{self.lat[self.used[point]]:g}°N {self.lon[self.used[point]]:g}°E"
+        lat = self.lat[point]
+        return f"{abs(lat):g}°{'S' if lat < 0 else 'N'} {self.lon[point] % 360:g}°E"
 
 
 def not_covered(extent: str, grid: Grid) -> UnfitGrid:

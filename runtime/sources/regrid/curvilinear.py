@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
 from studyspec.language.schema.domain import Grid
@@ -10,20 +10,25 @@ from studyspec.runtime.sources.regrid.crop import COARSEST, Crop, Degrees, Indic
 
 _NEIGHBOURS = 16
 _SAMPLES = 1_000_000
+_MOST_COPIES = 4
+"""How often a true position can recur, where a grid overlaps itself at its seam and its northern fold."""
 
 
 def crop(lat: Degrees, lon: Degrees, grid: Grid, method: str) -> Crop:
     lon = lon % 360
     norths, easts = (axis.ravel() for axis in np.meshgrid(grid.latitudes(), grid.longitudes(), indexing="ij"))
-    corners, shares, found = _enclose(lat, lon, norths, easts)
-    # Some models leave out the coordinates of blocks of land.
+    true_lat = without_placeholders(lat, lon)
+    corners, shares, found = _enclose(true_lat, lon, norths, easts)
+    # Some models leave out the positions of blocks of land. The cells there are land.
     if not found.all() and not (np.isnan(lat).any() and found.mean() > 0.75):
-        lost = int(np.argmin(found))
-        raise not_covered(f"no cell of its grid holds {norths[lost]:.4g}°N {easts[lost]:.4g}°E", grid)
+        outside = ~found & ~_beside_unknown(true_lat, lon, norths, easts)
+        if outside.any():
+            lost = int(outside.argmax())
+            raise not_covered(f"no cell of its grid holds {norths[lost]:.4g}°N {easts[lost]:.4g}°E", grid)
     if method == "bilinear":
         cells, points, weights = np.repeat(np.arange(len(found)), 4), corners.ravel(), shares.ravel()
     else:
-        cells, points, weights = _sampled_areas(lat.ravel(), lon.ravel(), grid)
+        cells, points, weights = _sampled_areas(true_lat.ravel(), lon.ravel(), grid)
     kept = found[cells]
     # The corners are kept under either method, so that a cropped copy can be read again.
     needed = _inside(lat, lon, grid)
@@ -33,6 +38,21 @@ def crop(lat: Degrees, lon: Degrees, grid: Grid, method: str) -> Crop:
     entries = weights[kept], (cells[kept], np.searchsorted(box, points[kept]))
     matrix = sparse.csr_array(entries, shape=(len(found), len(box)))
     return Crop(rows, columns, lat.ravel()[box], lon.ravel()[box], matrix)
+
+
+def without_placeholders(lat: Degrees, lon: Degrees) -> Degrees:
+    """The latitudes, with NaN where many neighbours share one position, such as NEMO's 0 or −1."""
+    points = lat + 1j * lon
+    repeated = np.concatenate([points[1:][points[1:] == points[:-1]], points[:, 1:][np.diff(points) == 0]])
+    values, counts = np.unique(points[np.isin(points, repeated)], return_counts=True)
+    return np.where(np.isin(points, values[counts > _MOST_COPIES]), np.nan, lat)
+
+
+def _beside_unknown(lat: Degrees, lon: Degrees, norths: Degrees, easts: Degrees) -> NDArray[np.bool_]:
+    """Whether the point nearest to each target borders on points without a position."""
+    known = ~np.isnan(lat)
+    nearest = KDTree(_on_sphere(lat[known], lon[known])).query(_on_sphere(norths, easts))[1]
+    return np.asarray(ndimage.binary_dilation(~known, np.ones((3, 3), bool))[known][nearest])
 
 
 def _inside(lat: Degrees, lon: Degrees, grid: Grid) -> NDArray[np.bool_]:

@@ -48,6 +48,7 @@ class Simulator(Section):
 class Member(Section):
     path: str | None = Field(None, description="The member's file, glob or Zarr store.")
     institution: str | None = Field(None, description="Who built the model.")
+    units: str | None = Field(None, description="This member's true units, in place of the store's `units`.")
 
 
 def _members_form(value: Any) -> str:
@@ -105,7 +106,12 @@ class StoreSpec(Section):
         None, description="Average over these depths, in metres."
     )
     regrid: Literal["bilinear", "conservative"] = Field("bilinear", description="How to reach the grid.")
-    units: str | None = Field(None, description="The true units, where the file's are wrong.")
+    units: str | None = Field(
+        None, description="The true units, where the file's are wrong. `auto` tells kelvin from °C by value."
+    )
+    stamped_in: Literal["same_month", "next_month"] | None = Field(
+        None, description="Says that the steps are monthly means, and where their time stamps lie."
+    )
     missing_values: tuple[Number, ...] = Field((), description="Undeclared values that mean land or no data.")
     missing_tolerance: Annotated[NonNegative, Field(lt=0.5)] = Field(
         0.02, description="The share of months in which an ocean cell may be missing, and is filled."
@@ -130,6 +136,11 @@ class StoreSpec(Section):
     @property
     def simulated(self) -> bool:
         return self.simulation_calendar or self.simulator is not None
+
+    def for_member(self, name: str) -> "StoreSpec":
+        """The settings that read one member's files."""
+        member = self.members.get(name) if isinstance(self.members, dict) else None
+        return self.model_copy(update={"units": member.units}) if member and member.units else self
 
     def member_names(self) -> tuple[str, ...] | None:
         """The sorted members, or None where only the data can tell."""

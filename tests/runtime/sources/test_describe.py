@@ -31,6 +31,36 @@ def test_a_region_with_a_gap_gets_its_own_domain_and_longest_run(tmp_path):
     assert np.isfinite(load(tmp_path, found.months, found.domain, **pasted(found)).values).all()
 
 
+@pytest.mark.parametrize(("west", "slant"), [(160.5, 0), (-4.5, 0), (20.3, 0.4), (-170.7, -0.2)])
+def test_a_curvilinear_region_gets_a_domain_that_it_covers(west, slant, tmp_path):
+    data = layouts.two_dimensional(dated(record().isel(lat=slice(8, 18), lon=slice(10))))
+    row, column = np.indices((10, 10))
+    data.coords["latitude"] = data.latitude.copy(data=0.5 + row + slant * column)
+    data.coords["longitude"] = data.longitude.copy(data=west + column - slant * row)
+    found = describe(source(tmp_path, **save(data, tmp_path)))
+    assert np.mod(found.lon, 360) == pytest.approx(np.mod([data.longitude.min(), data.longitude.max()], 360))
+    assert np.ptp(found.domain.lon) > 4
+    assert np.isfinite(load(tmp_path, found.months, found.domain, **pasted(found)).values).all()
+
+
+@pytest.mark.parametrize(
+    ("attributes", "use"),
+    [
+        ({"source_id": "CESM2"}, "pretrain_forecast"),
+        ({"experiment_id": "SRES A2", "project_id": "IPCC Fourth Assessment"}, "pretrain_forecast"),
+        ({"product": "model-output"}, "pretrain_forecast"),
+        ({"case": "b.e21.BHIST"}, "pretrain_forecast"),
+        ({"source_id": "HadISST-1-1", "activity_id": "obs4MIPs"}, "observed"),
+        ({"model_id": "ORAS4", "product": "reanalysis"}, "observed"),
+        ({"title": "ERSSTv5"}, "observed"),
+    ],
+)
+def test_a_models_file_is_not_offered_as_observed(attributes, use, tmp_path):
+    found = describe(source(tmp_path, **clean(record().assign_attrs(attributes), tmp_path)))
+    assert pasted(found)["allowed_use"] == use
+    assert pasted(found).get("simulation_calendar", False) == (use != "observed")
+
+
 def test_several_models_make_an_ensemble(tmp_path):
     for model in "AB":
         save(dated(record()).assign_attrs(source_id=model), tmp_path, f"{model}.nc")

@@ -94,6 +94,33 @@ def test_bounds_may_have_their_own_units(tmp_path):
     assert load(tmp_path, **save(data, tmp_path)).digest == expected
 
 
+def nemo(data, block, placeholder):
+    """The record on a 2-D grid, with a block of land that has no positions."""
+    data = layouts.two_dimensional(dated(data.where(~block)))
+    block = block.transpose("lat", "lon").values
+    return data.assign_coords(
+        {name: data[name].where(~block, placeholder) for name in ("latitude", "longitude")}
+    )
+
+
+@pytest.mark.parametrize("placeholder", [np.nan, 0, -1])
+@pytest.mark.parametrize("regrid", ["bilinear", "conservative"])
+def test_land_blocks_without_positions_are_land(placeholder, regrid, tmp_path):
+    data = record()
+    land, block = ((abs(data.lat) < 30 - inset) & (abs(data.lon - 200) < 46 - inset) for inset in (0, 4))
+    data = data.where(~land)
+    expected = load(tmp_path, regrid=regrid, **save(layouts.two_dimensional(dated(data)), tmp_path)).values
+    found = load(tmp_path, regrid=regrid, **save(nemo(data, block, placeholder), tmp_path)).values
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_land_block_does_not_excuse_a_domain_that_is_not_covered(tmp_path):
+    data = record().sel(lon=slice(0, 260))
+    block = (data.lat < -16) & (abs(data.lon - 136) < 10)
+    with pytest.raises(InputError, match="does not cover the domain"):
+        load(tmp_path, **save(nemo(data, block, 0), tmp_path))
+
+
 def test_other_months_are_never_loaded(tmp_path):
     settings = layouts.zarr_v2(record(), tmp_path)
     (tmp_path / "tos.zarr/tos/1.0.0").write_bytes(b"sealed")

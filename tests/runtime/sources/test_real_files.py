@@ -36,6 +36,12 @@ def test_ersst_has_its_reference_ocean():
 
 
 @needs_data
+def test_global_ersst_is_read_with_its_freezing_lakes():
+    grid = Grid(lat=(-60, 60), lon=(0, 360), grid=(24, 72))
+    assert np.nanmin(load(DATA, Months.parse("1981..2010"), grid, path="global/ersst*.nc").values) < 0
+
+
+@needs_data
 @pytest.mark.parametrize(
     ("path", "months"),
     [

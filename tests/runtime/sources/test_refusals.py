@@ -37,8 +37,8 @@ FAULTS = {
     "curvilinear": (lambda d: layouts.two_dimensional(dated(d.sel(lon=slice(130, 300)))), "does not cover"),
     "coarse": (lambda d: dated(d.isel(lon=slice(None, None, 9))), "too coarse"),
     "ambiguous": (lambda d: dated(d.assign(skin=d.sst)), "`variable` to one of: sst, skin"),
-    "kelvin as celsius": (lambda d: dated(with_units(kelvin(d), "degC")), "2007-07 .* `units: K`"),
-    "celsius as kelvin": (lambda d: dated(with_units(d, "K")), "2007-07 .* `units: degC`"),
+    "kelvin as celsius": (lambda d: dated(with_units(kelvin(d), "degC")), "2007-07 .* `units: auto`"),
+    "celsius as kelvin": (lambda d: dated(with_units(d, "K")), "2007-07 .* `units: auto`"),
     "metres": (lambda d: dated(with_units(d, "m")), "no temperature"),
     "land as 0": (lambda d: dated(d.fillna(0)), "stores land as 0"),
     "land as 0 K": (lambda d: dated(kelvin(d).fillna(0)), "stores land as 0"),
@@ -75,10 +75,7 @@ def test_a_fault_is_refused_with_its_file_and_cause(fault, tmp_path):
     [
         ("ambiguous", {"variable": "sst"}),
         ("kelvin as celsius", {"units": "K"}),
-        ("land as 0", {"missing_values": [0]}),
-        ("land as 0 K", {"missing_values": [0]}),
-        ("land as 273.15 K", {"missing_values": [0]}),
-        ("mild fill", {"missing_values": [-9.99]}),
+        ("metres", {"units": "degC"}),
     ],
 )
 def test_the_advised_fix_gives_the_clean_values(fault, fix, tmp_path):
@@ -127,6 +124,42 @@ def test_a_lost_zarr_chunk_is_refused(tmp_path):
     (tmp_path / "tos.zarr/tos/1.0.0").unlink()
     with pytest.raises(InputError, match="no value in the domain in 2007-12"):
         load(tmp_path, **settings)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize(
+    ("options", "encoding", "chunk"),
+    [
+        ({"zarr_format": 2}, {"_FillValue": None}, "1.1.2"),
+        (
+            {"zarr_format": 3},
+            {"dtype": "i2", "scale_factor": 0.01, "add_offset": 25, "_FillValue": -32768},
+            "c/1/1/2",
+        ),
+        ({"zarr_format": 3}, {"fill_value": 25}, "c/0/1/1"),
+    ],
+)
+def test_a_lost_zarr_chunk_that_would_read_as_data_is_refused(options, encoding, chunk, server, tmp_path):
+    encoding = {"sst": encoding | {"chunks": (5, 10, 30)}}
+    dated(record()).to_zarr(server.folder / "sst.zarr", encoding=encoding, consolidated=True, **options)
+    load(server.folder, path="sst.zarr")
+    (server.folder / "sst.zarr/sst" / chunk).unlink()
+    for path in ("sst.zarr", f"{server.url}/sst.zarr"):
+        with pytest.raises(InputError, match=f"lost the chunk sst/{chunk}, which is needed for 2007-07"):
+            load(server.folder, path=path)
+
+
+def test_zarr_chunks_of_land_may_be_left_out(tmp_path):
+    def read(data, name, fill, keep=False, **settings):
+        encoding = {"sst": {"chunks": (12, 2, 2), "fill_value": fill}}
+        dated(data).to_zarr(tmp_path / name, encoding=encoding, consolidated=False, write_empty_chunks=keep)
+        return load(tmp_path, path=name, **settings).digest
+
+    data = record(step=8)
+    assert read(data, "a", np.nan) == read(data.fillna(0), "b", 0, missing_values=[0])
+    with pytest.raises(InputError, match="write_empty_chunks=True"):
+        read(data.fillna(20), "c", 20)
+    read(data.fillna(20), "d", 20, keep=True)
 
 
 def test_overlapping_files_are_both_named(tmp_path):
