@@ -1,21 +1,27 @@
 """Getting a store's declared data into the data folder."""
 
+from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import requests
 
 from studyspec.audit.files import replacing
 from studyspec.errors import InputError, StudyError
 from studyspec.hashing import file_digest
 from studyspec.language.schema.domain import Grid
-from studyspec.language.schema.stores import Download
+from studyspec.language.schema.stores import Download, StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months, month_name
 from studyspec.runtime.sources.catalog import fetch_catalog
 from studyspec.runtime.sources.opening import opened
-from studyspec.runtime.sources.transfer import FetchResult, Progress, download
+from studyspec.runtime.sources.series import all_steps
+from studyspec.runtime.sources.timeline import by_month, cadence, month_fault
+from studyspec.runtime.sources.transfer import FetchResult, Progress, download, remote_size
 
 
 def fetch(source: Source, progress: Progress, grid: Grid | None = None) -> list[FetchResult]:
-    """Download what is not there yet. Of a catalogue's models, only the grid's domain is copied.
+    """Download what is not there yet, or has grown. Of a catalogue's models, only the domain is copied.
 
     Raises:
         InputError: if an address, a checksum or a named model is wrong.
@@ -29,14 +35,10 @@ def fetch(source: Source, progress: Progress, grid: Grid | None = None) -> list[
     if declared.url is None:
         years = sorted({month // 12 for month in _months(source, declared)})
         return [_from_cds(source, declared, year, progress) for year in years]
-    targets = {
-        url: _target(source, url.partition("?")[0].rpartition("/")[2]) for url in _urls(source, declared)
-    }
-    _check_targets(source, declared, list(targets.values()))
-    return [
-        _checked(path, download(url, path, declared.sha256.get(path.name), progress))
-        for url, path in targets.items()
-    ]
+    urls = _urls(source, declared)
+    paths = {url: _target(source, url.partition("?")[0].rpartition("/")[2]) for url in urls}
+    _check_targets(source, declared, list(paths.values()))
+    return [_from_url(source, declared, url, paths[url], last, progress) for url, last in urls.items()]
 
 
 def _months(source: Source, declared: Download) -> Months:
@@ -46,12 +48,13 @@ def _months(source: Source, declared: Download) -> Months:
     return months
 
 
-def _urls(source: Source, declared: Download) -> list[str]:
-    url = str(declared.url)
+def _urls(source: Source, declared: Download) -> dict[str, int | None]:
+    """Each address, with the last month that is wanted from it, if the spec names one."""
+    url, wanted = str(declared.url), declared.months or source.spec.months
     if "{year}" not in url:
-        return [url]
-    dates = (month_name(month).split("-") for month in _months(source, declared))
-    return list(dict.fromkeys(url.replace("{year}", year).replace("{month}", month) for year, month in dates))
+        return {url: wanted.last if wanted else None}
+    dates = {month: month_name(month).split("-") for month in _months(source, declared)}
+    return {url.replace("{year}", y).replace("{month}", m): month for month, (y, m) in dates.items()}
 
 
 def _pattern(source: Source) -> Path:
@@ -93,8 +96,42 @@ def _checked(path: Path, new: bool) -> FetchResult:
     except InputError:
         path.unlink()
         raise StudyError(
-            f"What arrived for {path} is not a whole NetCDF file. Check the address, and fetch again."
+            f"What arrived for {path.name} is not a whole NetCDF file. Check the address, and fetch again."
         ) from None
+
+
+def _from_url(
+    source: Source, declared: Download, url: str, path: Path, last: int | None, progress: Progress
+) -> FetchResult:
+    sha256 = declared.sha256.get(path.name)
+    new = download(url, path, sha256, progress)
+    if new or sha256 or _holds(path, last, source.spec):
+        return _checked(path, new)
+    try:
+        if remote_size(url) == path.stat().st_size:
+            return _checked(path, new=False)
+    except requests.RequestException:
+        return FetchResult(str(path), "present", "The server is out of reach, so later months may exist.")
+    return _update(path, source.spec, lambda draft: download(url, draft, None, progress))
+
+
+def _holds(path: Path, month: int | None, spec: StoreSpec) -> bool:
+    """Whether the file has the whole of this month."""
+    steps = all_steps([str(path)], spec)
+    held = by_month(steps)
+    return month in held and not month_fault(held[month], cadence(steps, str(path)))
+
+
+def _update(path: Path, spec: StoreSpec, get: Callable[[Path], object]) -> FetchResult:
+    """Replace a file only by one that reaches further. A mere revision would change a study's data."""
+    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        get(draft := Path(folder) / path.name)
+        detail = _checked(draft, new=True).detail
+        old, new = (max(all_steps([str(file)], spec)) for file in (path, draft))
+        if (new.month, new.day) <= (old.month, old.day):
+            return _checked(path, new=False)
+        draft.replace(path)
+    return FetchResult(str(path), "updated", f"to {month_name(new.month)}, {detail}")
 
 
 def _from_cds(source: Source, declared: Download, year: int, progress: Progress) -> FetchResult:
@@ -102,15 +139,21 @@ def _from_cds(source: Source, declared: Download, year: int, progress: Progress)
     if pattern.name.count("*") != 1:
         raise InputError(f"Store {source.name}: `path` needs one * for the year, as in `era5/*.nc`.")
     path = pattern.with_name(pattern.name.replace("*", str(year)))
-    new = not path.exists()
-    if new:
+
+    def get(target: Path) -> None:
         progress(path.name, 0, 0)
         when = {"year": [str(year)], "month": [f"{month:02d}" for month in range(1, 13)]}
-        with replacing(path) as draft:
+        with replacing(target) as draft:
             _retrieve(str(declared.cds), {**declared.request, **when}, draft)
-    if (wanted := declared.sha256.get(path.name)) and wanted != file_digest(path):
+
+    sha256, last = declared.sha256.get(path.name), min(12 * year + 11, _months(source, declared).last)
+    if new := not path.exists():
+        get(path)
+    if sha256 and sha256 != file_digest(path):
         raise InputError(f"{path} does not have the declared checksum. Delete it, or update `sha256`.")
-    return _checked(path, new)
+    if new or sha256 or _holds(path, last, source.spec):
+        return _checked(path, new)
+    return _update(path, source.spec, get)
 
 
 def _retrieve(dataset: str, request: dict[str, object], path: Path) -> None:

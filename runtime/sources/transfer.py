@@ -9,7 +9,7 @@ import pooch
 import requests
 
 from studyspec.errors import InputError, StudyError
-from studyspec.runtime.sources.opening import TIMEOUT_S
+from studyspec.runtime.sources.opening import FINAL_STATUSES, TIMEOUT_S
 
 RETRIES = 3
 
@@ -22,7 +22,7 @@ class FetchResult:
     """What became of one file, or of one dataset of a catalogue."""
 
     name: str
-    status: Literal["downloaded", "present", "rejected"]
+    status: Literal["downloaded", "updated", "present", "rejected"]
     detail: str
 
 
@@ -53,9 +53,17 @@ def download(url: str, path: Path, sha256: str | None, progress: Progress) -> bo
     return bool(transferred)
 
 
+def remote_size(url: str) -> int | None:
+    """The file's length in bytes, if the server tells it."""
+    answer = requests.head(
+        url, headers={"Accept-Encoding": "identity"}, allow_redirects=True, timeout=TIMEOUT_S
+    )
+    return int(answer.headers["Content-Length"]) if answer.ok and "Content-Length" in answer.headers else None
+
+
 def _stream(url: str, draft: Path, progress: Callable[[int, int], None]) -> None:
     with requests.get(url, stream=True, timeout=TIMEOUT_S) as response, draft.open("wb") as file:
-        if response.status_code in (401, 403, 404, 410):
+        if response.status_code in FINAL_STATUSES:
             raise InputError(f"{url} answers {response.status_code} {response.reason}. Correct the address.")
         response.raise_for_status()
         for chunk in response.iter_content(1 << 20):

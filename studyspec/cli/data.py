@@ -52,7 +52,7 @@ def inspect(
 
 
 def fetch(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None) -> None:
-    """Download the sources that a study declares. Finished files are kept."""
+    """Download the sources that a study declares. A file is fetched again only if it has grown."""
     from rich.console import Console
 
     from studyspec.language.load import load
@@ -76,6 +76,8 @@ def fetch(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None) -> None:
             ]
     if rows:
         print_table(("store", "file", "status", "detail"), rows)
+        if any(row[2] == "rejected" for row in rows):
+            note("To try rejected datasets again, delete their pins.json under catalog/ in the data folder.")
     else:
         print("No store declares a `download` or a `catalog`.")
 

@@ -97,6 +97,30 @@ def test_a_bad_connection_rejects_nothing(server, tmp_path):
     assert [entry.status for entry in report(store).values()] == ["present", "downloaded"]
 
 
+@pytest.mark.parametrize("part", ["", "tos/0"])
+def test_a_forbidden_dataset_is_asked_for_once_and_the_next_grid_taken(part, server, tmp_path):
+    closed = publish(server, "A", cmip6(record(seed=1)), "gr").removeprefix(server.url) + part
+    publish(server, "A", cmip6(record()), "gn")
+    server.forbidden.append(closed)
+    entries = report(ensemble(server, tmp_path))
+    assert "403 Forbidden" in entries["A gr v20190101"].detail
+    assert entries["A gn v20190101"].status == "downloaded"
+    refused = [path for path in server.requests if path.startswith(closed)]
+    assert len(refused) == len(set(refused))
+
+
+def test_a_models_units_can_be_corrected(server, tmp_path):
+    data = cmip6(record())
+    publish(server, "A", data.assign(tos=(data.tos + 273.15).assign_attrs(units="degC")))
+    with pytest.raises(InputError, match=r"(?s)`units: auto`.*delete .*pins\.json"):
+        report(ensemble(server, tmp_path))
+    store = ensemble(server, tmp_path, members={"A": {"units": "auto"}})
+    pins_file(store).unlink()
+    report(store)
+    expected = load(tmp_path, **layouts.clean(record(), tmp_path)).values
+    np.testing.assert_allclose(read(store, "A", MONTHS, Grid()).values, expected, atol=1e-4)
+
+
 def test_named_members_need_no_data_and_must_all_be_found(server, tmp_path):
     publish(server, "A", cmip6(record()))
     publish(server, "B", cmip6(record()))

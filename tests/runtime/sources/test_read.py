@@ -160,6 +160,15 @@ def test_a_remote_path_reads_like_a_local_one(writer, server, tmp_path):
     assert load(tmp_path, path=f"{server.url}/{path}").digest == load(server.folder, path=path).digest
 
 
+def test_remote_zarr_goes_through_the_proxy(server, tmp_path, monkeypatch):
+    path = layouts.zarr_v2(record(), server.folder)["path"]
+    monkeypatch.setenv("http_proxy", server.url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    load(tmp_path, path=f"{server.url}/{path}")
+    assert server.requests and all(request.startswith("http://") for request in server.requests)
+
+
 def test_a_rare_hole_is_filled_from_its_own_month(tmp_path):
     months = Months.parse("2000..2009")
     data = record(months)
