@@ -1,12 +1,17 @@
 """Choosing a device, without importing torch where no GPU can be."""
 
+import logging
 import os
 import re
 import shutil
 import sys
+import warnings
+from functools import cache
 from pathlib import Path
 
 from studyspec.errors import InputError
+
+_REPAIR = "Update the NVIDIA driver, or install a PyTorch build for this card."
 
 
 def core_count() -> int:
@@ -15,6 +20,7 @@ def core_count() -> int:
 
 
 def gpu_count() -> int:
+    """The GPUs that the driver lists. PyTorch may still be unable to use them."""
     if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
         return 0
     import torch
@@ -22,16 +28,52 @@ def gpu_count() -> int:
     return torch.cuda.device_count()
 
 
+@cache
+def gpu_fault(index: int) -> str | None:
+    """Why PyTorch cannot use a GPU. An old driver, or a card that this build lacks, shows only in use."""
+    import torch
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(1, device=f"cuda:{index}").add(1).item()
+    except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+        return str(error).strip().partition("\n")[0]
+    return None
+
+
 def visible_gpus() -> list[str]:
-    """This process's GPUs, as CUDA_VISIBLE_DEVICES names them."""
+    """This process's usable GPUs, as CUDA_VISIBLE_DEVICES names them."""
     named = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return named.split(",")[: gpu_count()] if named else list(map(str, range(gpu_count())))
+    names = named.split(",")[: gpu_count()] if named else list(map(str, range(gpu_count())))
+    return [name for index, name in enumerate(names) if not gpu_fault(index)]
 
 
 def choose_device(wanted: str) -> str:
-    """`auto` takes CUDA when there is one."""
+    """`auto` takes the first GPU that works, or else the CPU."""
     count = 0 if wanted == "cpu" else gpu_count()
-    return _among(wanted, count, f"PyTorch sees {count} CUDA devices. Use --device cpu.")
+    device = _among(wanted, count, f"PyTorch sees {count} CUDA devices. Use --device cpu.")
+    if device == "cpu" or not (fault := gpu_fault(int(device.partition(":")[2] or 0))):
+        return device
+    if wanted != "auto":
+        raise InputError(f"PyTorch cannot use {wanted} ({fault}). {_REPAIR} Or use --device cpu.")
+    return _other_than_first(count, fault)
+
+
+@cache  # so that a process says it once
+def _other_than_first(count: int, fault: str) -> str:
+    device = next((f"cuda:{index}" for index in range(1, count) if not gpu_fault(index)), "cpu")
+    logging.getLogger(__name__).warning(
+        f"Note: using {device}, as PyTorch cannot use cuda:0 ({fault}). {_REPAIR}"
+    )
+    return device
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch has an error class for a full GPU, but raises a plain RuntimeError for a full host."""
+    signs = "DefaultCPUAllocator|out of memory|bad_alloc"
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and bool(re.search(signs, str(error)))
+    )
 
 
 def expect_device(wanted: str, gpus: int) -> str:

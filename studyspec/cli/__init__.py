@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `validate` starts fast."""
 
+import platform
 import signal
 import sys
 from io import TextIOWrapper
@@ -8,6 +9,7 @@ import typer
 
 from studyspec.cli import authoring, checking, data, governing, reporting, results, running
 from studyspec.errors import StudyError
+from studyspec.runtime.execution.devices import is_out_of_memory
 
 app = typer.Typer(
     help="Declare a forecast study, run it under governance, and audit every number.",
@@ -26,6 +28,11 @@ for panel, commands in {
 
 
 def main() -> None:
+    if platform.system() == "Windows":
+        print(
+            "studyspec runs on Linux and macOS. On Windows, install and run it inside WSL.", file=sys.stderr
+        )
+        sys.exit(2)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack ñ or →
@@ -36,4 +43,11 @@ def main() -> None:
         sys.exit(error.exit_code)
     except OSError as error:
         print(f"{error}. Every finished step is kept.", file=sys.stderr)
+        sys.exit(1)
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        print(
+            "Out of memory. Free some, or use a larger machine. Every finished step is kept.", file=sys.stderr
+        )
         sys.exit(1)
