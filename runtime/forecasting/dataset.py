@@ -1,15 +1,18 @@
 """The CF dataset that every forecast leaves in."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
 from studyspec import __version__
 from studyspec.language.schema.domain import Domain
+from studyspec.language.source import Source
+from studyspec.language.study import Store
+from studyspec.runtime.sources.series import units_of
 from studyspec.runtime.stores.arrays import Array
 
-_TEMPERATURES = ("sst", "heat")
 _SERIES = ("member", "init", "lead")
 
 
@@ -17,15 +20,14 @@ def forecast_dataset(
     quantity: str, fields: Array | None, indices: Mapping[str, Array], issued: Sequence[str], domain: Domain
 ) -> xr.Dataset:
     """From (seed, window, lead, ...) anomalies. `init` is the last observed month, and lead 1 the next."""
-    units = {"units": "degC"} if quantity in _TEMPERATURES else {}
     variables = {
-        name: (_SERIES, values, {"long_name": f"{name} anomaly"} | units) for name, values in indices.items()
+        name: (_SERIES, values, {"long_name": f"{name} anomaly"}) for name, values in indices.items()
     }
     dataset = xr.Dataset(variables)
     if fields is not None:
-        dataset[quantity] = (*_SERIES, "lat", "lon"), fields, {"long_name": f"{quantity} anomaly"} | units
+        dataset[quantity] = (*_SERIES, "lat", "lon"), fields, {"long_name": f"{quantity} anomaly"}
     inits, leads = np.array(issued, "datetime64[M]"), np.arange(1, domain.horizon + 1)
-    return dataset.assign_coords(
+    dataset = dataset.assign_coords(
         member=("member", np.arange(1, dataset.sizes["member"] + 1), {"standard_name": "realization"}),
         init=("init", inits.astype("datetime64[s]"), {"standard_name": "forecast_reference_time"}),
         lead=("lead", leads, {"standard_name": "forecast_period", "units": "months"}),
@@ -36,8 +38,19 @@ def forecast_dataset(
         ),
         lat=("lat", domain.latitudes(), {"standard_name": "latitude", "units": "degrees_north"}),
         lon=("lon", domain.longitudes(), {"standard_name": "longitude", "units": "degrees_east"}),
-    ).assign_attrs(
+    )
+    for coordinate in dataset.coords.values():
+        coordinate.encoding["_FillValue"] = None  # CF forbids missing values in a coordinate
+    return dataset.assign_attrs(
         Conventions="CF-1.10",
         source=f"studyspec {__version__}",
         comment="init is the last observed month, and lead 1 the month after it.",
     )
+
+
+def with_units(forecasts: xr.Dataset, target: Store | None, data: Path | None) -> xr.Dataset:
+    """Label the forecasts with the units in which the target is read, if those can be told."""
+    if target and (units := units_of(Source(target.name, target.spec, data or target.folder))):
+        for variable in forecasts.data_vars.values():
+            variable.attrs["units"] = units
+    return forecasts

@@ -21,7 +21,7 @@ from studyspec.runtime.sources.opening import Unreadable, opened
 from studyspec.runtime.sources.plausibility import PlausibilityCheck
 from studyspec.runtime.sources.regrid.crop import Crop
 from studyspec.runtime.sources.timeline import TimeStep, schedule, steps_of
-from studyspec.runtime.sources.values import Values
+from studyspec.runtime.sources.values import CELSIUS, Decoder, Values
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,19 @@ def by_model(files: Sequence[str]) -> dict[str, list[str]]:
 def _model(file: str, modified: int) -> str:
     with opened(file) as dataset:
         return str(dataset.attrs.get("source_id") or dataset.attrs.get("model_id") or "").strip()
+
+
+def units_of(source: Source) -> str:
+    """The units of the values as read, from metadata alone. Empty if no file is at hand to state them."""
+    spec = source.spec
+    if spec.simulator or spec.quantity == "sst":
+        return CELSIUS
+    try:
+        member, files = next(iter(member_files(source).items()))
+        with opened(files[0]) as dataset:
+            return Decoder.of(dataset, find_layout(dataset, spec).variable, spec.for_member(member)).units
+    except InputError:
+        return ""
 
 
 def label(files: Sequence[str]) -> str:
