@@ -106,9 +106,13 @@ class Study:
 
     def forecasts(self, run: str, split: str = "validation") -> Dataset:
         """The forecasts that were scored on `validation` or `test`."""
+        from studyspec.runtime.forecasting.dataset import with_units
         from studyspec.runtime.forecasting.scored import scored_forecasts
 
-        return scored_forecasts(self.options.workspace, self._read().name, run, split)
+        study, options = self._following_up()
+        return with_units(
+            scored_forecasts(options.workspace, study.name, run, split), study.target, options.data
+        )
 
     def forecast(self, run: str, issued: str) -> Dataset:
         """Forecast from a last observed month, as `2021-12`, or a range. The ledger records the read."""

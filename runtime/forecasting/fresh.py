@@ -26,7 +26,7 @@ from studyspec.runtime.execution.context import Context, Options
 from studyspec.runtime.execution.programme import standings
 from studyspec.runtime.execution.readiness import seal_tests
 from studyspec.runtime.execution.runner import Runner
-from studyspec.runtime.forecasting.dataset import forecast_dataset
+from studyspec.runtime.forecasting.dataset import forecast_dataset, with_units
 from studyspec.runtime.stores.arrays import Array, read_member
 from studyspec.runtime.stores.build import check_complete
 from studyspec.runtime.stores.fitted import Fitted
@@ -90,7 +90,7 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
             (), SOLE_MEMBER, Months(months.first, months.last + run.domain.horizon), inputs=tuple(inputs)
         )
         trained = [runner.artifact(model) for model in models]
-        dataset = _forecast(run, trained, series, context.device)
+        dataset = with_units(_forecast(run, trained, series, context.device), run.stores[0], options.data)
     dataset.attrs["checkpoint_sha256"] = " ".join(sha256 for model in trained for sha256 in weights_of(model))
     synthetic = ", from synthetic data" * bool(run.stores[0].spec.simulator)
     return dataset.assign_attrs(title=f"{study.name}: {name}, issued {month_name(issued.last)}{synthetic}")

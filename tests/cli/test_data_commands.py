@@ -65,3 +65,65 @@ def test_a_source_that_grows_rebuilds_nothing_and_a_changed_value_does(folder):
     shown = folder.run("plan").out
     assert "its data changed" in shown and "changed: steps" in shown and "an input changed" in shown
     assert "train net" in folder.run("execute", "--no-consult").err
+
+
+@pytest.fixture
+def whole(folder):
+    write_ocean(folder.path / "whole.nc")
+    return xr.load_dataset(folder.path / "whole.nc")
+
+
+def test_a_models_file_never_gives_observed_evidence(folder, whole):
+    whole.assign_attrs(source_id="CESM2").to_netcdf(folder.path / "tos.nc")
+    assert "allowed_use: pretrain_forecast" in folder.run("inspect", "tos.nc").out
+    folder.run("init", "--from", "tos.nc")
+    folder.edit("steps: 400", "steps: 2")
+    folder.edit("splits:", "domain: {grid: [8, 16], context: 4, horizon: 4, lat: [-20, 20]}\nsplits:")
+    folder.run("execute")
+    assert folder.column("SELECT DISTINCT tier FROM scores WHERE split = 'validation'") == ["E2-SIM"]
+
+
+@pytest.mark.parametrize(("stated", "written"), [("J m-2", "J m-2"), ("degF", "degC"), ("", None)])
+def test_forecasts_have_the_datas_units_and_no_fill_value_on_coordinates(folder, whole, stated, written):
+    whole.sst.attrs["units"] = stated
+    whole.to_netcdf(folder.path / "sst.nc")
+    folder.write(HEADER, FROM_FILE.replace("}", ", quantity: heat}"), BASELINES)
+    folder.run("execute")
+    for option in (("--issued", "2005-12"), ("--split", "validation")):
+        folder.run("forecast", "study.yaml", "lim", *option)
+        forecasts = xr.load_dataset(folder.path / "forecast.nc", decode_cf=False)
+        assert forecasts.nino34.attrs.get("units") == forecasts.heat.attrs.get("units") == written
+        assert not any("_FillValue" in forecasts[name].attrs for name in [*forecasts.coords, "valid_time"])
+    (folder.path / "sst.nc").unlink()
+    folder.run("forecast", "study.yaml", "lim", "--split", "validation")
+
+
+def test_a_download_that_grows_can_be_forecast_from(folder, whole):
+    (folder.path / "remote").mkdir()
+    whole.sel(time=slice("2018-11")).to_netcdf(folder.path / "remote" / "sst.nc")
+    newest = ("forecast", "study.yaml", "lim", "--issued", "2018-12")
+    with serving(folder.path / "remote") as server:
+        store = FROM_FILE.replace("}", f", download: {{url: '{server.url}/sst.nc'}}}}")
+        folder.write(HEADER, store, BASELINES)
+        folder.run("fetch")
+        folder.run("execute")
+        assert "studyspec fetch" in folder.run(*newest, code=2).err
+        whole.to_netcdf(folder.path / "remote" / "sst.nc")
+        assert "to 2018-12" in folder.run("fetch").out
+    built = folder.artifacts()
+    folder.run(*newest)
+    assert folder.artifacts() == built
+
+
+def test_means_stamped_in_the_next_month_are_scored_in_their_own(folder, whole):
+    stamps = (whole.time.values.astype("datetime64[M]") + 1).astype("datetime64[ns]")
+    whole.assign_coords(time=("time", stamps, {"bounds": "time_bound"})).to_netcdf(folder.path / "sst.nc")
+    assert "stamped_in: next_month" in folder.run("inspect", "sst.nc").out
+    folder.write(HEADER, FROM_FILE, BASELINES)
+    assert "stamped_in: next_month" in folder.run("execute", code=2).err
+    folder.edit("path: sst.nc", "path: sst.nc, stamped_in: next_month")
+    folder.run("execute")
+    built = folder.artifacts()
+    folder.edit("path: sst.nc, stamped_in: next_month", "path: whole.nc")
+    folder.run("execute")
+    assert folder.artifacts() == built
