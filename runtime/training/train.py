@@ -11,7 +11,7 @@ from studyspec.runtime.stores.resident import Resident
 from studyspec.runtime.stores.series import check_windows
 from studyspec.runtime.training import checkpoints, surgery
 from studyspec.runtime.training.curve import write_curve
-from studyspec.runtime.training.determinism import deterministic
+from studyspec.runtime.training.determinism import deterministic, is_bit_reproducible
 from studyspec.runtime.training.forecast import ForecastTask
 from studyspec.runtime.training.loop import Loop
 from studyspec.runtime.training.masked import MaskedTask
@@ -43,6 +43,7 @@ def train(job: Job[TrainSettings]) -> Json:
             "inputs": inputs,
             "tensors": tensors,
             "starts_at_persistence": at_persistence,
+            "bit_reproducible": is_bit_reproducible(),
         }
     )
 
