@@ -18,6 +18,7 @@ from studyspec.hashing import Json
 from studyspec.plan.settings import Settings
 from studyspec.plan.steps import Step, in_order
 from studyspec.runtime.execution.code import allow_code
+from studyspec.runtime.execution.devices import is_out_of_memory
 from studyspec.runtime.job import Job
 from studyspec.runtime.stores.door import Door
 
@@ -100,11 +101,11 @@ def _refuse_edits(order: Order) -> None:
 
 
 def _within_memory(run: Callable[[], Json], step: Step) -> Json:
-    import torch
-
     try:
         return run()
-    except (MemoryError, torch.OutOfMemoryError):
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
         raise StudyError(
             f"Out of memory while trying to {step.label}. Lower `batch` or `width`, use fewer members or "
             "jobs, or take a larger device. `studyspec plan` shows what each step needs."
