@@ -27,7 +27,6 @@ from studyspec.plan.compile import compile_plan
 from studyspec.plan.settings import PartSettings
 from studyspec.plan.steps import Reading, Step
 from studyspec.runtime.execution.code import allow_code
-from studyspec.runtime.execution.devices import choose_device
 from studyspec.runtime.execution.worker import LOGIC
 from studyspec.runtime.job import Job
 from studyspec.runtime.stores.door import Door
@@ -43,6 +42,7 @@ class Recheck:
     study: Study | None = None
     data: Path | None = None
     allow_code: bool = False
+    device: str = "cpu"
 
     def __call__(self, holdings: Holdings, ledger: Ledger, tally: Tally) -> None:
         with TemporaryDirectory() as folder:
@@ -51,6 +51,7 @@ class Recheck:
                 Door(Workspace(Path(folder)), ledger),
                 self._readings(holdings),
                 self._allowed_code(),
+                self.device,
             )
             for key in list(repeat.readings):
                 faults = list(repeat.source_faults(key))  # missing data is the user's mistake, not a fault
@@ -92,7 +93,10 @@ class Recheck:
 
 
 class _Repeat:
-    def __init__(self, holdings: Holdings, door: Door, readings: dict[str, Reading], code: set[str]) -> None:
+    def __init__(
+        self, holdings: Holdings, door: Door, readings: dict[str, Reading], code: set[str], device: str
+    ) -> None:
+        self.device = device
         self.holdings, self.door, self.readings, self.code = holdings, door, readings, code
         self._rebuilt: dict[str, Artifact] = {}
 
@@ -140,9 +144,7 @@ class _Repeat:
             role: tuple(map(self._usable, needs)) for role, needs in self.holdings.inputs(artifact).items()
         }
         fields = self.door.fields(self.readings[artifact.key], manifest["data"]) if manifest["data"] else ()
-        job = Job(
-            step.label, step.settings, out, out / "snapshots", inputs, fields, device=choose_device("auto")
-        )
+        job = Job(step.label, step.settings, out, out / "snapshots", inputs, fields, device=self.device)
         pkgutil.resolve_name(f"studyspec.runtime.{LOGIC[step.kind]}")(job)
 
     def _usable(self, artifact: Artifact) -> Artifact:

@@ -11,6 +11,7 @@ from studyspec.cli.options import (
     DEFAULT_SPEC,
     AllowCode,
     DataDir,
+    Device,
     SpecPath,
     WorkspaceDir,
     existing,
@@ -37,6 +38,7 @@ def verify(
         Path | None, typer.Option(help="With --deep, hash this study's source data again.")
     ] = None,
     data: DataDir = None,
+    device: Device = "auto",
     allow_code: AllowCode = False,
     workspace: WorkspaceDir = None,
 ) -> None:
@@ -52,7 +54,7 @@ def verify(
         raise InputError("--ledger-head takes a hash as a report prints it, or its first 12 digits or more.")
     with unpacking.opened(bundle) if bundle else nullcontext(existing(workspace)) as found:
         # A bundle has no say in where data is read from.
-        recheck = _recheck(spec, None if bundle else found, data, allow_code) if deep else None
+        recheck = _recheck(spec, None if bundle else found, data, allow_code, device) if deep else None
         _print_tally(verify(found, ledger_head, recheck))
 
 
@@ -79,14 +81,17 @@ def bundle(
     print(f"To check it: studyspec verify {output} --ledger-head {packed.ledger_head}")
 
 
-def _recheck(spec: Path | None, own: "Workspace | None", data: Path | None, allow_code: bool) -> "Check":
+def _recheck(
+    spec: Path | None, own: "Workspace | None", data: Path | None, allow_code: bool, device: str
+) -> "Check":
     from studyspec.language.load import load
+    from studyspec.runtime.execution.devices import choose_device
     from studyspec.runtime.execution.recheck import Recheck
 
     if spec and own:
         study, options = following_up(spec, own.root, data)
-        return Recheck(study, options.data, allow_code)
-    return Recheck(load(spec) if spec else None, data, allow_code)
+        return Recheck(study, options.data, allow_code, choose_device(device))
+    return Recheck(load(spec) if spec else None, data, allow_code, choose_device(device))
 
 
 def _print_tally(tally: "Tally") -> None:

@@ -137,6 +137,7 @@ def test_workers_take_the_visible_gpus_in_turn(monkeypatch):
         return [workers.share(slot, 3, device).get("CUDA_VISIBLE_DEVICES") for slot in range(3)]
 
     monkeypatch.setattr(devices, "gpu_count", lambda: 2)
+    monkeypatch.setattr(devices, "gpu_fault", lambda index: None)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert gpus("cuda") == ["0", "1", "0"]
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
