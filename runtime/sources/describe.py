@@ -180,7 +180,7 @@ def _facts(
     layout, decoder = reader.layout, reader.decoder
     title = layout.text(layout.variable, "long_name") or layout.text(layout.variable, "standard_name")
     shape = " × ".join(str(layout.field.sizes[dim]) for dim in layout.plane)
-    dating = "bounds" if layout.bounds(layout.time) else "stamps"
+    dating = "bounds and stamps" if layout.bounds(layout.time) else "stamps"
     facts = {
         "Variable": f"{layout.variable}({', '.join(map(str, layout.field.dims))}) {title}".strip(),
         "Units": f"{decoder.stated or 'not stated'}, read as {decoder.units or 'they are'}",

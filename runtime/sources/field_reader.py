@@ -12,7 +12,7 @@ from studyspec.language.schema.stores import StoreSpec
 from studyspec.months import Months, month_name
 from studyspec.runtime.sources.depth import levels, thickness
 from studyspec.runtime.sources.layout import VERSIONS, Layout
-from studyspec.runtime.sources.opening import Unreadable, absent_chunks, failing_as
+from studyspec.runtime.sources.opening import Unreadable, failing_as
 from studyspec.runtime.sources.regrid import rectilinear
 from studyspec.runtime.sources.regrid.crop import Crop, Degrees, Indices
 from studyspec.runtime.sources.timeline import TimeStep
@@ -88,9 +88,12 @@ class FieldReader:
 
     def check_chunks(self, loaded: Sequence[TimeStep]) -> None:
         """Zarr reads a lost chunk as the array's fill value, which must not pass for data."""
-        field, absent = self.layout.field, absent_chunks(self.layout.dataset, self.layout.variable)
-        fill = field.encoding.get("fill_value", field.attrs.get("_FillValue", 0))  # Zarr v3, v2, or none
-        if absent and not self.decoder.means_missing(fill):
+        store, variable = self.layout.dataset.encoding.get("zarr_store"), self.layout.variable
+        if not (store and (absent := store.absent_chunks(variable))):
+            return
+        with failing_as("cannot be read"):
+            fill = store.fill_value(variable)
+        if not self.decoder.means_missing(fill):
             months = Months(loaded[0].month, loaded[-1].month)
             raise Unreadable(
                 f"has lost the chunk {absent[0]}, which is needed for {months}. "

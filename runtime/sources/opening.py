@@ -102,13 +102,8 @@ def _open_zarr(location: str) -> xr.Dataset:
 
     store: Any = WatchedStore.at(_public(location).rstrip("/"))
     dataset = xr.open_dataset(store, engine="zarr", **_UNDECODED)
-    dataset.encoding["absent_chunks"] = store.absent
+    dataset.encoding["zarr_store"] = store
     return dataset
-
-
-def absent_chunks(dataset: xr.Dataset, variable: str) -> list[str]:
-    """The variable's Zarr chunks that reading has so far looked for in vain."""
-    return sorted(key for key in dataset.encoding.get("absent_chunks", ()) if key.startswith(f"{variable}/"))
 
 
 def _open_netcdf(location: str) -> xr.Dataset:
