@@ -116,7 +116,8 @@ def schedule(steps: Sequence[TimeStep], months: Months, files: str) -> list[Time
     if not (covered := Months(min(held), max(held))).covers(months):
         raise InputError(
             f"{files} covers {covered}, but the study needs {months}: {absent[0]} is not covered. "
-            "Add what is missing, with `studyspec fetch` if it is a download, or change the months."
+            "Add the files that are missing, or change the months. "
+            "For a `download`, extend its `months` if it has any, and run `studyspec fetch`."
         )
     if absent:
         listed = ", ".join(absent[:6]) + (f" and {len(absent) - 6} more" if absent[6:] else "")
