@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint types tree docs test-slurm test-gpu bench bench-gpu
+.PHONY: demo test lint types tree docs test-lowest test-slurm test-gpu bench bench-gpu
 
 demo: .venv/.demo
 	$(BIN)/studyspec demo
@@ -10,6 +10,15 @@ demo: .venv/.demo
 # Two workers with one thread each: the tests are many and small.
 test: lint types
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -q
+
+# With each dependency at the lowest version that pyproject.toml allows. Packages named in PINNED stay at the version
+# in constraints.txt. TESTS chooses the tests.
+test-lowest:
+	$(PYTHON) -m venv build/lowest
+	sed -nE 's/^    "([^">]+)>=([^",]+).*/\1==\2/p' pyproject.toml > build/lowest/floors.txt
+	for name in $(PINNED); do sed -i.old "s/^$$name==.*/$$(grep ^$$name== constraints.txt)/" build/lowest/floors.txt; done
+	build/lowest/bin/python -m pip install --quiet --constraint build/lowest/floors.txt --editable '.[demo,dev]'
+	OMP_NUM_THREADS=1 build/lowest/bin/pytest -q $(TESTS)
 
 # Against a real one-node cluster. Without it, these tests are not collected.
 test-slurm: .venv/.dev
