@@ -37,9 +37,10 @@ bench-gpu: .venv/.dev
 	test -d build/peer || $(BIN)/python -m pip install --quiet --no-deps --target build/peer earthformer==0.2.1 einops
 	PYTHONPATH=build/peer $(BIN)/python benchmarks/gpu.py
 
-lint: .venv/.dev
+lint: .venv/.dev tree
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 
 types: .venv/.dev tree
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy

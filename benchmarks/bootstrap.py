@@ -12,8 +12,8 @@ from arch.bootstrap import MovingBlockBootstrap
 
 from benchmarks.measuring import Effort, Row, race, speedup
 from studyspec.audit.statistics.intervals import differences
-from studyspec.audit.statistics.metrics import MOMENTS
 from studyspec.audit.statistics.records import Array, WindowStats
+from studyspec.audit.statistics.scores import MOMENTS
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap
 from studyspec.months import month_name

@@ -14,9 +14,9 @@ from scipy.linalg import expm, solve_discrete_lyapunov
 
 from studyspec.audit.statistics.decisions import decide
 from studyspec.audit.statistics.intervals import differences
-from studyspec.audit.statistics.metrics import score
 from studyspec.audit.statistics.power import power
 from studyspec.audit.statistics.records import Array, WindowStats
+from studyspec.audit.statistics.scores import score
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap, Primary, Thresholds
 from studyspec.months import month_name

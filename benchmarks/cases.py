@@ -13,7 +13,7 @@ from studyspec.months import Months
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.network import Geometry
-from studyspec.runtime.training.predictor import Predictor
+from studyspec.runtime.models.predictor import Predictor
 from support.steps import Steps, of_stores
 
 TRAIN, VALIDATION = Months.parse("2001..2010"), Months.parse("2011..2015")
@@ -55,7 +55,7 @@ class Case:
 
 def public_twin(predictor: Predictor, settings: TrainSettings, inputs: int) -> nn.Module:
     """The public network with our weights, frozen where ours is."""
-    domain, channels, ours = settings.domain, predictor.packing.channels, predictor.network
+    domain, channels, ours = settings.domain, predictor.representation.channels, predictor.network
     months = domain.context, domain.context if settings.masks else domain.horizon
     peer = build_peer(settings.model, Geometry(*months, *domain.grid, inputs * channels, channels))
     state = ours.state_dict()

@@ -16,11 +16,11 @@ from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.evaluation import forecasters
 from studyspec.runtime.evaluation.reduction import Columns, measure
 from studyspec.runtime.evaluation.windows import Scored, sliding
+from studyspec.runtime.models.determinism import deterministic
+from studyspec.runtime.models.predictor import Predictor
+from studyspec.runtime.representations.wavelets import DTCWTInverse, Wavelets
 from studyspec.runtime.stores.regions import FIELD, nino34_region
 from studyspec.runtime.stores.series import open_stores, side_by_side
-from studyspec.runtime.stores.wavelets import DTCWTInverse, Wavelets
-from studyspec.runtime.training.determinism import deterministic
-from studyspec.runtime.training.predictor import Predictor
 
 BATCHES = (1, 2, 4, 8)
 
@@ -37,8 +37,8 @@ class Peer:
         self.member, self.context = member, settings.domain.context
         self.length = self.context + settings.domain.horizon
         self.network, self.inverse = public_twin(predictor, settings, inputs=1).eval(), DTCWTInverse()
-        self.maps = sliding(member.packing.spread(member.resident.coefficients), self.length)
-        self.scale = member.packing.spread(member.scale[None])
+        self.maps = sliding(member.representation.spread(member.resident.coefficients), self.length)
+        self.scale = member.representation.spread(member.scale[None])
         regions = FIELD, nino34_region(settings.domain, "The peer")
         self.area, self.nino34 = (xr.DataArray(member.weights[row].numpy(), dims="cell") for row in regions)
 
@@ -66,7 +66,7 @@ def rows(effort: Effort) -> Iterator[Row]:
         (series,) = side_by_side(open_stores(job.inputs, "validation"))
         months = domain.context + domain.horizon - 1 + domain.windows(series.months) // effort.shrink
         member = Scored(series.tail(months), domain, Wavelets(*domain.grid))
-    predictor = Predictor(job.settings, member.packing, inputs=1)
+    predictor = Predictor(job.settings, member.representation, inputs=1)
     peer = Peer(predictor, member, job.settings)
     found, expected = ours(predictor, member), peer(1)
     for name in ("mse", "nino34_forecast", "nino34_observed"):

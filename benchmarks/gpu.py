@@ -23,7 +23,7 @@ from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.months import Months
 from studyspec.runtime.models.network import Geometry
-from studyspec.runtime.stores.wavelets import Wavelets
+from studyspec.runtime.representations.wavelets import Wavelets
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.steps import MODEL, SMALL, Steps

@@ -17,9 +17,9 @@ from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.stores import SOLE_MEMBER, StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months
+from studyspec.runtime.representations.wavelets import DTCWTForward
 from studyspec.runtime.sources.read import read
 from studyspec.runtime.stores.arrays import Array, read_array
-from studyspec.runtime.stores.wavelets import DTCWTForward
 from support.steps import Steps
 
 

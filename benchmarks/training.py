@@ -14,14 +14,14 @@ from benchmarks.measuring import Effort, Row, race, speedup
 from studyspec.language.schema.runs import Mask
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
+from studyspec.runtime.models.determinism import deterministic
+from studyspec.runtime.models.predictor import Predictor
+from studyspec.runtime.representations.device import DeviceSeries
+from studyspec.runtime.representations.wavelets import DTCWTInverse, Wavelets
 from studyspec.runtime.stores.regions import EQUATORIAL, nino34_region
-from studyspec.runtime.stores.resident import Resident
-from studyspec.runtime.stores.wavelets import DTCWTInverse, Wavelets
-from studyspec.runtime.training.determinism import deterministic
 from studyspec.runtime.training.forecast import ForecastTask
 from studyspec.runtime.training.masked import MaskedTask
 from studyspec.runtime.training.masks import hide
-from studyspec.runtime.training.predictor import Predictor
 from studyspec.runtime.training.sampling import Sampler
 from studyspec.runtime.training.step import Stepper
 from studyspec.runtime.training.surgery import set_boundary
@@ -42,11 +42,13 @@ OTHER_SHAPES = {
 
 def our_stepper(job: Job[TrainSettings]) -> Stepper:
     settings = job.settings
-    packing = Wavelets(*settings.domain.grid)
-    task = (MaskedTask if settings.masks else ForecastTask)(job, packing)
-    predictor = Predictor(settings, packing, task.training[0].sides)
+    representation = Wavelets(*settings.domain.grid)
+    task = (MaskedTask if settings.masks else ForecastTask)(job, representation)
+    predictor = Predictor(settings, representation, task.training[0].sides)
     set_boundary(predictor.network, settings.protocol.trainable)
-    return Stepper(task, predictor, Resident(task.training, settings.domain, packing), settings.protocol)
+    return Stepper(
+        task, predictor, DeviceSeries(task.training, settings.domain, representation), settings.protocol
+    )
 
 
 class PeerStepper:
@@ -54,8 +56,15 @@ class PeerStepper:
 
     def __init__(self, ours: Stepper, settings: TrainSettings) -> None:
         data, protocol = ours.data, settings.protocol
-        self.settings, self.packing, self.length = settings, ours.predictor.packing, ours.task.length
-        self.maps, self.scale = self.packing.spread(data.coefficients), self.packing.spread(data.scale)
+        self.settings, self.representation, self.length = (
+            settings,
+            ours.predictor.representation,
+            ours.task.length,
+        )
+        self.maps, self.scale = (
+            self.representation.spread(data.coefficients),
+            self.representation.spread(data.scale),
+        )
         self.valid = (self.scale != 0).float()
         self.regions = data.weights[0, [nino34_region(settings.domain, "The peer"), EQUATORIAL]].float()
         self.network = public_twin(ours.predictor, settings, data.coefficients.shape[1])
@@ -75,15 +84,15 @@ class PeerStepper:
         return loss.detach()
 
     def forecast_loss(self, windows: Tensor) -> Tensor:
-        months, channels = self.settings.domain.context, self.packing.channels
+        months, channels = self.settings.domain.context, self.representation.channels
         context, target = windows[:, :months], windows[:, months:, ..., :channels]
         error = context[:, -1:, ..., :channels] + self.network(context) - target
         return (error.square() * self.valid).mean() / self.valid.mean()
 
     def masked_loss(self, window: Tensor) -> Tensor:
-        masks, packing = self.settings.masks, self.packing
-        choice, noise = torch.randint(len(masks), (1,)), torch.rand(1, self.length, packing.size)
-        hidden = packing.spread(hide(masks, choice, noise, packing)[:, :, None])
+        masks, representation = self.settings.masks, self.representation
+        choice, noise = torch.randint(len(masks), (1,)), torch.rand(1, self.length, representation.size)
+        hidden = representation.spread(hide(masks, choice, noise, representation)[:, :, None])
         error = (self.network(window * ~hidden) - window) * hidden
         indices = library_inverse(self.inverse, error * self.scale)[0] @ self.regions.T
         months = hidden[0].flatten(1).any(1)

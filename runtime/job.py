@@ -1,11 +1,11 @@
-"""What the code of a step is handed. Each kind of step is a function from a job to a JSON summary."""
+"""What the code of a step is handed. Each kind of step is a function from a job to a summary."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from studyspec.audit.artifacts import Artifact
+from studyspec.audit.storage.artifacts import Artifact
 from studyspec.plan.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,7 +25,8 @@ class Job(Generic[S]):
     """A folder that outlives a crash and is removed when the step finishes. It may not exist yet."""
     inputs: Mapping[str, tuple[Artifact, ...]] = field(default_factory=dict)
     fields: Iterable[tuple[str, "NDArray[np.float32]"]] = ()
-    """Each member's (month, row, column) values of the reading, NaN on land, from the door."""
+    """Each member's (month, row, column) values of the reading, NaN on land, from the gate."""
+    units: str = ""
     file: Path | None = None
     """Weights or forecasts to import."""
     device: str = "cpu"

@@ -2,6 +2,7 @@
 
 from studyspec.api import Study, load, validate
 from studyspec.errors import GovernanceError, InputError, StudyError
+from studyspec.version import VERSION
 
 __all__ = ["GovernanceError", "InputError", "Study", "StudyError", "load", "validate"]
-__version__ = "0.1.0"
+__version__ = VERSION

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import Dataset
 
-    from studyspec.audit.results.outputs import Outputs
+    from studyspec.audit.reports.outputs import Outputs
     from studyspec.language import study as language
     from studyspec.language.findings import Finding
-    from studyspec.runtime.execution.context import Options
+    from studyspec.workflow.context import Options
 
 Location = str | PathLike[str]
 
@@ -43,9 +43,9 @@ def load(
     allow_code: bool = False,
 ) -> Study:
     """Validate a spec and tie it to a workspace. The keywords mean what the command line's options do."""
-    from studyspec.audit.workspace import Workspace
+    from studyspec.audit.storage.workspace import Workspace
     from studyspec.language.load import load as read
-    from studyspec.runtime.execution.context import Options
+    from studyspec.workflow.context import Options
 
     study = read(Path(spec))
     folder = Path(data).expanduser().resolve() if data else None
@@ -64,11 +64,11 @@ class Study:
         """One row for each step that runs or may run."""
         from pandas import DataFrame
 
-        from studyspec.runtime.execution.preview import preview
+        from studyspec.workflow.preview import preview
 
         rows = [
             (
-                study.plan.study.name,
+                study.state.name,
                 one.step.label,
                 one.condition or "always",
                 one.status,
@@ -82,17 +82,17 @@ class Study:
 
     def execute(self, *, until: str | None = None, consult: bool = True, rehearse: bool = False) -> Outputs:
         """Run the plan, and return the verdict and the report's paths."""
-        from studyspec.cli.bars import with_bars
-        from studyspec.runtime.execution.coordinator import Extent, execute
+        from studyspec.workflow.bars import with_bars
+        from studyspec.workflow.commands import Extent, execute
 
         with with_bars(replace(self.options, rehearse=rehearse)) as options:
             return execute(self._read(), options, Extent(until, consult))
 
     def sql(self, query: str, parameters: Sequence[object] = ()) -> DataFrame:
         """Query the whole workspace, read-only. No connection stays open."""
-        from studyspec.audit.results.database import reading
+        from studyspec.workflow.querying import results
 
-        with reading(self.options.workspace) as connection:
+        with results(self.options.workspace) as connection:
             return connection.execute(query, parameters).df()
 
     def scores(self) -> DataFrame:
@@ -106,17 +106,13 @@ class Study:
 
     def forecasts(self, run: str, split: str = "validation") -> Dataset:
         """The forecasts that were scored on `validation` or `test`."""
-        from studyspec.runtime.forecasting.dataset import with_units
-        from studyspec.runtime.forecasting.scored import scored_forecasts
+        from studyspec.workflow.forecasts import scored_forecasts
 
-        study, options = self._following_up()
-        return with_units(
-            scored_forecasts(options.workspace, study.name, run, split), study.target, options.data
-        )
+        return scored_forecasts(self.options.workspace, self._read().name, run, split)
 
     def forecast(self, run: str, issued: str) -> Dataset:
         """Forecast from a last observed month, as `2021-12`, or a range. The ledger records the read."""
-        from studyspec.runtime.forecasting.fresh import fresh_forecasts
+        from studyspec.workflow.forecasts import fresh_forecasts
 
         try:
             months = Months.parse_either(str(issued))

@@ -8,12 +8,12 @@ from contextlib import chdir
 from pathlib import Path
 
 from studyspec.audit.verification.chain import read_chain
+from studyspec.audit.verification.report import VerificationReport
 from studyspec.audit.verification.rules import check_rules
-from studyspec.audit.verification.tally import Tally
 from studyspec.language.document import read_document
 from studyspec.language.problems import Problems
 from studyspec.language.schema.spec import Spec
-from studyspec.language.shape import read_spec
+from studyspec.language.validation import read_spec
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -74,7 +74,7 @@ def test_links_lead_somewhere():
 
 def test_the_published_ledger_obeys_the_rules_and_holds_the_published_result():
     """It was written by the first release, so this also holds later ones to reading it."""
-    tally = Tally(DOCS)
+    tally = VerificationReport(DOCS)
     ledger = read_chain(DOCS / "open-data" / "ledger.jsonl", tally)
     check_rules(ledger, tally)
     assert not tally.faults

@@ -1,1 +1,1 @@
-"""The ledger and what follows from it: the seal, looks, budgets and amendments."""
+"""What follows from the ledger: the seal, the decision tree, looks, and the next thing to do."""

@@ -1,86 +1,56 @@
 """The final test: one frozen protocol, one read."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
-from studyspec.audit.governance.history import History, declaration_in
-from studyspec.audit.governance.ledger import Entry
-from studyspec.audit.governance.standing import Departure
-from studyspec.errors import GovernanceError
-from studyspec.hashing import Json
-from studyspec.language.checks.branches import FINAL_TEST
+from studyspec.audit.governance import seal
+from studyspec.audit.governance.history import History
+from studyspec.audit.ledger.events import Amended, Event, Frozen, Stage, TestRead, TestValues
 from studyspec.plan.declaration import Declaration
 
 
-class Protocol:
-    def __init__(self, history: History, declaration: Declaration) -> None:
-        self.history, self.ledger, self.declaration = history, history.ledger, declaration
-        self.digest = declaration.digest()
+@dataclass(frozen=True)
+class TestProtocol:
+    history: History
+    declaration: Declaration
+    digest: str
 
-    def departures(self) -> Iterator[Departure]:
+    @property
+    def frozen(self) -> Frozen | None:
+        """The study's latest protocol, which may be another."""
+        return next(reversed(self.history.find(Frozen)), None)
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.frozen is not None and self.frozen.digest == self.digest
+
+    def changes(self) -> list[str]:
         """What stands between this protocol and a read. An amendment clears it for this protocol alone."""
-        if self.ledger.last("test_read", digest=self.digest):
-            return
-        frozen, reads = self._frozen(), self.other_reads()
-        obstacles = reads + ([frozen] if frozen and frozen["digest"] != self.digest else [])
-        amended = self.ledger.last("amended", scope="test", digest=self.digest)
-        if obstacles and not (amended and amended.seq > max(entry.seq for entry in obstacles)):
-            changes = (
-                declaration_in(frozen).changes(self.declaration) if frozen in obstacles and frozen else []
-            )
-            again = [
-                f"a second read of {e['months']}, first read by {e.study} in entry {e.seq}" for e in reads[:1]
-            ]
-            subject = "The test months are spent" if reads else "The protocol differs from the frozen one"
-            yield Departure(
-                "test", subject, again + changes, {"consultation": FINAL_TEST, "digest": self.digest}
-            )
+        if self.history.ledger.first(TestRead, self.digest):
+            return []
+        reads, other = self.earlier_reads(), None if self.is_frozen else self.frozen
+        obstacles = [entry.number for entry in (*reads, other) if entry]
+        permits = [e.number for e in self.history.ledger.find(Amended) if e.permits == self.digest]
+        if not obstacles or max(permits, default=0) > max(obstacles):
+            return []
+        again = [
+            f"a second read of {e.months or 'the test months'}, first read in entry {e.number}" for e in reads
+        ]
+        return again[:1] + (
+            other.declaration.changes(self.declaration) or ["the model changed"] if other else []
+        )
 
-    def freeze(self, pins: Json) -> Entry:
-        frozen = self._frozen()
-        if frozen and frozen["digest"] == self.digest:
-            return frozen
-        declaration = self.declaration.model_dump(mode="json")
-        return self.history.append("frozen", digest=self.digest, declaration=declaration, pins=pins)
-
-    def open(self) -> None:
-        """Record the read before it is made. After a crash, this same protocol may complete it."""
-        frozen = self._frozen()
-        if done := self.ledger.last("tested", digest=self.digest):
-            raise GovernanceError(
-                f"This protocol has had its one read (ledger entry {done.seq}); see the report."
-            )
-        if not self.ledger.last("test_read", digest=self.digest):
-            if not frozen or frozen["digest"] != self.digest:
-                raise GovernanceError("This protocol is not frozen. Run `studyspec freeze` first.")
-            months, simulated = str(self.declaration.months), self.declaration.simulated
-            second = bool(self.other_reads())
-            self.history.append(
-                "test_read", digest=self.digest, months=months, simulated=simulated, second=second
-            )
-
-    def fix_values(self, steps: list[str]) -> None:
-        """Once any score can exist, the read is of these values and no others."""
-        fixed = self.ledger.last("test_values", digest=self.digest)
-        if fixed is None:
-            self.history.append("test_values", digest=self.digest, steps=steps)
-        elif fixed["steps"] != steps:
-            raise GovernanceError(
-                f"The test months' values changed after their read began (ledger entry {fixed.seq}). "
-                "Restore the data to complete it."
-            )
-
-    def _frozen(self) -> Entry | None:
-        return next(reversed(list(self.history.find("frozen"))), None)
-
-    def other_reads(self) -> list[Entry]:
+    def earlier_reads(self) -> list[Event]:
         """Reads of these months, or of any sealed with them: a test split cannot be tried piece by piece.
 
         Simulated months are no common resource, so there only the study's own reads count.
         """
-        simulated, months = self.declaration.simulated, self.declaration.months
-        together = [
-            months,
-            *(entry.months for entry in self.ledger.find("sealed") if entry.months.overlap(months)),
-        ]
-        reads = (self.history if simulated else self.ledger).find("test_read", simulated=simulated)
-        return [e for e in reads if e["digest"] != self.digest and any(map(e.months.overlap, together))]
+        ledger, months = self.history.ledger, self.declaration.months
+        reads: list[Event]
+        if self.declaration.simulated:
+            simulated = (entry for entry in self.history.find(TestValues) if entry.months is None)
+            reads = [entry for entry in simulated if ledger.declarations[entry.digest].months.overlap(months)]
+        else:
+            together = [months, *(entry.months or months for entry in ledger.touching(months, "sealed"))]
+            reads = [read for span in together for read in ledger.touching(span, "test_values")]
+            reads += [read for guard, read in seal.breaches(ledger, months) if guard.kind == "sealed"]
+        return [entry for entry in reads if not (isinstance(entry, Stage) and entry.digest == self.digest)]

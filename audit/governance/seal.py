@@ -1,64 +1,111 @@
 """The state of observed months in a workspace: open, sealed or spent, whatever the data is called."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
 
-from studyspec.audit.governance.ledger import Entry, Ledger
+from studyspec.audit.governance.history import History
+from studyspec.audit.ledger.events import Amended, Event, Look, Sealed, TestRead
+from studyspec.audit.ledger.ledger import Ledger
 from studyspec.errors import GovernanceError
-from studyspec.months import Months
+from studyspec.language.study import Study
+from studyspec.months import Months, spans
+
+READS = ("read", "look", "test_read")
+
+Wanted = Mapping[str, Months | None]
+"""By study, the months that its spec sets aside."""
+
+
+def wanted_by(study: Study, ledger: Ledger) -> Wanted:
+    """Its own test months and those of the studies that it uses, unless those merely share them."""
+
+    def test(one: Study) -> Months | None:
+        return one.splits.test if one.target and not one.target.spec.simulated else None
+
+    involved = {*study.awaited(), *claims(ledger)}
+    upstream = {
+        name: test(one)
+        for name, one in study.upstream.items()
+        if name in involved or test(one) != test(study)
+    }
+    return upstream | {study.name: test(study)}
+
+
+def announcement(entry: Sealed) -> str:
+    released = (
+        f"`{entry.study}` no longer seals {', '.join(map(str, entry.released))}. " if entry.released else ""
+    )
+    sealed = f"Sealed {entry.months} for the final test of `{entry.study}`. " if entry.months else ""
+    return f"{released}{sealed}After its first look, moving `splits.test` needs `amend`."
 
 
 def spent(ledger: Ledger) -> set[int]:
     """The months that a final test has finished reading."""
-    finished = {entry["digest"] for entry in ledger.find("tested")}
-    return _months(
-        entry for entry in ledger.find("test_read", simulated=False) if entry["digest"] in finished
-    )
+    return {month for entry in ledger.entries if entry.kind == "tested" for month in entry.months or ()}
 
 
-def sealed(ledger: Ledger) -> set[int]:
-    return _months(ledger.find("sealed")) - spent(ledger)
+def claims(ledger: Ledger) -> dict[str, set[int]]:
+    """By study, the months that it has set aside, spent or not."""
+    found: dict[str, set[int]] = {}
+    for entry in ledger.find(Sealed):
+        found[entry.study] = (
+            found.get(entry.study, set()).difference(*entry.released).union(entry.months or ())
+        )
+    return found
 
 
-def refuse_sealed(ledger: Ledger, months: Months, reader: str) -> None:
-    if closed := sealed(ledger).intersection(months):
-        span = Months(min(closed), max(closed))
-        entry = next(entry for entry in ledger.find("sealed") if entry.months.overlap(span))
+def sealed(ledger: Ledger, wanted: Wanted | None = None) -> dict[int, str]:
+    """Each sealed month with a study that seals it, as they will be once the `wanted` seals are entered."""
+    moved = {
+        study: set(months or ()) for study, months in (wanted or {}).items() if is_due(ledger, study, months)
+    }
+    gone = spent(ledger)
+    return {month: study for study, months in (claims(ledger) | moved).items() for month in months - gone}
+
+
+def is_due(ledger: Ledger, study: str, months: Months | None) -> bool:
+    latest = [None, *(entry.months for entry in ledger.find(Sealed) if entry.study == study)][-1]
+    return latest != months
+
+
+def entry_for(ledger: Ledger, study: str, months: Months | None) -> Sealed:
+    released = claims(ledger).get(study, set()) - set(months or ()) - spent(ledger)
+    return Sealed(study=study, months=months, released=tuple(spans(released)))
+
+
+def needs_amendment(entry: Sealed, past: Ledger) -> bool:
+    """A seal can move until the study's first look."""
+    history = History(past, entry.study)
+    if not entry.released or not history.find(Look, TestRead):
+        return False
+    latest = [e for e in history.find(Sealed, Amended) if not isinstance(e, Amended) or e.scope == "seal"][-1]
+    return not (isinstance(latest, Amended) and latest.permits == str(entry.months))
+
+
+def refuse_sealed(closed: Mapping[int, str], months: Months, reader: str) -> None:
+    if overlap := closed.keys() & set(months):
         raise GovernanceError(
-            f"{reader} would read {span}, which the study `{entry.study}` sealed (ledger entry {entry.seq}). "
-            "Only `final-test` reads sealed months. Choose other months."
+            f"{reader} would read {Months(min(overlap), max(overlap))}, which the study "
+            f"`{closed[min(overlap)]}` sealed. Only `final-test` reads sealed months. Choose other months, "
+            "or change that study's `splits.test` and execute it."
         )
 
 
-def refuse_read(ledger: Ledger, study: str, months: Months) -> None:
+def refuse_read(entry: Sealed, past: Ledger) -> None:
     """Months that the workspace has seen cannot become a test split, unless a final test spent them."""
-    unspent = set(months) - spent(ledger)
-    for entry in [*ledger.find("read"), *ledger.find("look", simulated=False)]:
-        if seen := unspent.intersection(entry.months):
-            span, purpose = Months(min(seen), max(seen)), entry.get("purpose") or "a look"
+    unspent = set(entry.months or ()) - spent(past)
+    for read in past.touching(entry.months, "read", "look") if entry.months else ():
+        if seen := unspent.intersection(read.months or ()):
             raise GovernanceError(
-                f"`{study}` cannot seal {months}: this workspace has already read {span} "
-                f"(ledger entry {entry.seq}, {purpose}). Choose months that are unread."
+                f"`{entry.study}` cannot seal {entry.months}: this workspace has already read "
+                f"{Months(min(seen), max(seen))} (ledger entry {read.number}). Choose months that are unread."
             )
 
 
-def seal(ledger: Ledger, study: str, months: Months) -> None:
-    refuse_read(ledger, study, months)
-    if not _months(ledger.find("sealed")).issuperset(months):
-        ledger.append("sealed", study, months=str(months))
-
-
-def record_read(ledger: Ledger, study: str, months: Months, purpose: str, **more: object) -> None:
-    """Note that observed values are about to be read. Training on the same months is noted once."""
-    refuse_sealed(ledger, months, f"`{purpose}`")
-    if purpose != "training" or not _months(ledger.find("read", purpose=purpose)).issuperset(months):
-        ledger.append("read", study, months=str(months), purpose=purpose, **more)
-
-
-def looks_at(ledger: Ledger, months: Months) -> list[Entry]:
-    """Every time that anything in the workspace saw these observed months."""
-    seen = (entry for entry in ledger.find("look", "read", "test_read") if not entry.get("simulated"))
-    return [entry for entry in seen if entry.months.overlap(months)]
-
-
-def _months(entries: Iterable[Entry]) -> set[int]:
-    return {month for entry in entries for month in entry.months}
+def breaches(ledger: Ledger, months: Months) -> Iterator[tuple[Event, Event]]:
+    """Each seal or test of these months, with a read that another clone made without knowing of it."""
+    for guard in ledger.touching(months, "sealed", "test_read"):
+        kinds = ("read", "look") if guard.kind == "sealed" else ("test_read",)
+        reads = ledger.touching(guard.months.overlap(months) or months, *kinds) if guard.months else ()
+        for read in (read for read in reads if ledger.concurrent(guard, read)):
+            if guard.kind == "sealed" or guard.number < read.number:
+                yield guard, read

@@ -5,7 +5,8 @@ from itertools import chain
 
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.canvas import house_style
-from studyspec.audit.reports.document import Block, Heading, Part, Report, Section
+from studyspec.audit.reports.context import ReportContext, ResultGroup, styles_for
+from studyspec.audit.reports.document import Block, Captioned, Heading, Part, Report, ReportSection
 from studyspec.audit.reports.sections import (
     comparisons,
     curves,
@@ -20,69 +21,67 @@ from studyspec.audit.reports.sections import (
     stores,
     trail,
 )
-from studyspec.audit.reports.subject import Arena, Subject, styles_for
 from studyspec.audit.results.evidence import Evidence
 
 
 def study_report(evidence: Evidence) -> Report:
     with house_style():
-        part = _study(Subject(evidence, styles_for([evidence])))
+        part = _study(ReportContext(evidence, styles_for([evidence])))
     return Report(part.title, evidence.ledger.head, evidence.record.rehearsal, [part])
 
 
 def programme_report(studies: Sequence[Evidence]) -> Report:
     """The studies in the order given, after a page of all their verdicts. The last names the programme."""
     styles, last = styles_for(studies), studies[-1]
-    subjects = [Subject(evidence, styles) for evidence in studies]
+    contexts = [ReportContext(evidence, styles) for evidence in studies]
     with house_style():
-        parts = [_study(subject) for subject in subjects]
+        parts = [_study(context) for context in contexts]
     label, dateline = f"Programme of {last.record.study}", f"{words.counted(len(studies), 'study report')}."
-    overview = Part(label, parts[-1].title, dateline, list(front.overview(subjects)), [])
+    overview = Part(label, parts[-1].title, dateline, list(front.overview(contexts)), [])
     return Report(overview.title, last.ledger.head, last.record.rehearsal, [overview, *parts])
 
 
-def _study(subject: Subject) -> Part:
-    record = subject.record
-    sections = [section for section in _sections(subject) if section.blocks]
-    summary = list(front.summary(subject))
-    return Part(record.study, record.title or record.study, front.dateline(subject), summary, sections)
+def _study(context: ReportContext) -> Part:
+    record = context.record
+    sections = [section for section in _sections(context) if section.blocks]
+    summary = list(front.summary(context))
+    return Part(record.study, record.title or record.study, front.dateline(context), summary, sections)
 
 
-def _sections(subject: Subject) -> Iterator[Section]:
-    for arena in subject.arenas("validation"):
-        blocks = chain(comparisons.consultations(subject, arena), _forecasts(subject, arena))
-        yield _section(f"Validation, {words.span(arena.leading.declaration.months)}", blocks)
-    yield _section("Selection on validation months", curves.training(subject, "validation"))
-    for arena in subject.arenas("test"):
-        blocks = chain(comparisons.final_test(subject, arena.leading), _forecasts(subject, arena))
-        yield _section(f"Final test, {words.span(arena.leading.declaration.months)}", blocks)
-    contests = (comparisons.consultations(subject, arena) for arena in subject.arenas("holdout"))
+def _sections(context: ReportContext) -> Iterator[ReportSection]:
+    for group in context.groups("validation"):
+        blocks = chain(comparisons.consultations(context, group), _forecasts(context, group))
+        yield _section(f"Validation, {words.span(group.latest.declaration.months)}", blocks)
+    yield _section("Selection on validation months", curves.training(context, "validation"))
+    for group in context.groups("test"):
+        blocks = chain(comparisons.final_test(context, group.latest), _forecasts(context, group))
+        yield _section(f"Final test, {words.span(group.latest.declaration.months)}", blocks)
+    contests = (comparisons.consultations(context, group) for group in context.groups("holdout"))
     held_out = (
-        scores.unlooked(subject, "holdout"),
-        scores.consulted_members(subject),
-        curves.training(subject, "holdout"),
+        scores.unlooked(context, "holdout"),
+        scores.consulted_members(context),
+        curves.training(context, "holdout"),
     )
     yield _section("Held-out members", chain(*contests, *held_out))
-    tail = scores.unlooked(subject, "train_tail"), curves.training(subject, "train_tail")
+    tail = scores.unlooked(context, "train_tail"), curves.training(context, "train_tail")
     yield from _by_tier("Selection on the last train months", chain(*tail))
     yield _section(
-        "Masked pretraining", chain(masked.reconstruction(subject), curves.training(subject, "masked"))
+        "Masked pretraining", chain(masked.reconstruction(context), curves.training(context, "masked"))
     )
-    yield _section("Diagnostics on train months", diagnostics.diagnostics(subject))
-    yield Section("Design", "", list(design.design(subject)))
-    yield Section("Runs and data", "", [*runs.runs(subject), *stores.stores(subject)])
-    yield Section("Audit trail", "", list(trail.trail(subject)))
+    yield _section("Diagnostics on train months", diagnostics.diagnostics(context))
+    yield ReportSection("Design", "", list(design.design(context)))
+    yield ReportSection("Runs and data", "", [*runs.runs(context), *stores.stores(context)])
+    yield ReportSection("Audit trail", "", list(trail.trail(context)))
 
 
-def _section(title: str, blocks: Iterable[Block]) -> Section:
+def _section(title: str, blocks: Iterable[Block]) -> ReportSection:
     """A section is labelled with the tiers that its tables and figures carry."""
     found = list(blocks)
-    bases = [getattr(block, "basis", "") for block in found]
-    tiers = [tier for tier in words.TIERS if any(tier in basis.partition(";")[0] for basis in bases)]
-    return Section(title, ", ".join(tiers), found)
+    tiers = {tier for block in found if isinstance(block, Captioned) for tier in block.basis.tiers}
+    return ReportSection(title, ", ".join(sorted(tiers)), found)
 
 
-def _by_tier(title: str, blocks: Iterable[Block]) -> Iterator[Section]:
+def _by_tier(title: str, blocks: Iterable[Block]) -> Iterator[ReportSection]:
     """Tables and figures that stand alone, in a section for each tier."""
     by_tier: dict[str, list[Block]] = {}
     for block in blocks:
@@ -90,11 +89,11 @@ def _by_tier(title: str, blocks: Iterable[Block]) -> Iterator[Section]:
     return (_section(title, by_tier[tier]) for tier in sorted(by_tier))
 
 
-def _forecasts(subject: Subject, arena: Arena) -> Iterator[Block]:
+def _forecasts(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
     yield Heading("Scores")
-    yield from series.by_lead(subject, arena)
-    yield from scores.every_metric(subject, arena)
-    drawn = [*fields.errors(subject, arena), *series.indices(subject, arena), *fields.cases(subject, arena)]
+    yield from series.by_lead(context, group)
+    yield from scores.every_metric(context, group)
+    drawn = [*fields.errors(context, group), *series.indices(context, group), *fields.cases(context, group)]
     if drawn:
         yield Heading("Where and when: descriptions outside every rule")
         yield from drawn

@@ -60,13 +60,27 @@ class Amendment:
     facts: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Basis:
+    """The evidence tiers behind some numbers, and any synthetic data. It prints as text."""
+
+    tiers: tuple[str, ...] = ()
+    synthetic: bool = False
+    note: str = ""
+
+    def __str__(self) -> str:
+        data = ", ".join(filter(None, [" and ".join(self.tiers), "synthetic data" if self.synthetic else ""]))
+        return "; ".join(filter(None, [data, self.note]))
+
+    def __bool__(self) -> bool:
+        return bool(str(self))
+
+
 @dataclass
 class Captioned:
-    """`basis` is the evidence tier, and says where synthetic data lies behind the numbers."""
-
     title: str
     caption: str
-    basis: str
+    basis: Basis
     number: int = field(default=0, init=False)
 
 
@@ -77,7 +91,7 @@ class Table(Captioned):
         self,
         title: str,
         caption: str,
-        basis: str,
+        basis: Basis,
         headings: Sequence[str],
         rows: Iterable[Entries],
         *,
@@ -95,7 +109,7 @@ class Table(Captioned):
         return [
             Cell(
                 heading,
-                ("right" if right else "left") + " long" * (_longest_word(heading) > _HEADING_WORD),
+                ("right" if right else "left") + (" long" if _longest_word(heading) > _HEADING_WORD else ""),
                 (),
             )
             for heading, right in zip(self.headings, numeric, strict=True)
@@ -170,7 +184,7 @@ Block = Paragraph | Heading | Command | Bullets | Facts | Verdict | Amendment | 
 
 
 @dataclass
-class Section:
+class ReportSection:
     title: str
     tier: str
     blocks: list[Block]
@@ -185,7 +199,7 @@ class Part:
     title: str
     dateline: str
     summary: list[Block]
-    sections: list[Section]
+    sections: list[ReportSection]
 
 
 @dataclass

@@ -7,10 +7,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from studyspec.audit.files import write_text
 from studyspec.audit.reports.cells import Datum
 from studyspec.audit.reports.charts.sheet import sheet
 from studyspec.audit.reports.document import Captioned, Figure, Report, Table, Tree
+from studyspec.audit.storage.files import write_text
 from studyspec.errors import InputError
 
 _FORMULA = ("=", "+", "-", "@")
@@ -37,7 +37,9 @@ def _files(report: Report) -> Iterator[tuple[str, str]]:
 
 def _label(block: Captioned, report: Report) -> str:
     """A file travels without its report, so it carries its own tier."""
-    return "; ".join(filter(None, [block.basis.replace("`", ""), "rehearsal" * report.rehearsal]))
+    return "; ".join(
+        filter(None, [str(block.basis).replace("`", ""), "rehearsal" if report.rehearsal else ""])
+    )
 
 
 def _name(kind: str, block: Captioned) -> str:

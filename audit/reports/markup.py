@@ -55,7 +55,7 @@ def _render(report: Report, loader: BaseLoader) -> str:
     return page.replace(f"<style>{_FONTS}", f"<style>{fonts}", 1)
 
 
-def _prose(text: str) -> Markup:
+def _prose(text: object) -> Markup:
     marked = str(escape(text))
     for pattern, markup in _TYPOGRAPHY.items():
         marked = re.sub(pattern, markup, marked)

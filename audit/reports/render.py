@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from studyspec.audit.files import write_text
 from studyspec.audit.reports.compose import study_report
 from studyspec.audit.reports.markup import to_html
-from studyspec.audit.reports.paper import write_pdf
+from studyspec.audit.reports.pdf import write_pdf
 from studyspec.audit.results.evidence import Evidence
+from studyspec.audit.storage.files import write_text
 
 
 def html_text(evidence: Evidence) -> str:

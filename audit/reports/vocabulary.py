@@ -1,6 +1,5 @@
 """The report's words for metrics, tiers and lists."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -16,54 +15,22 @@ TIERS = {
     "E4b-TEST": "an amended second read of test months that were already spent",
 }
 
-_METRICS = {
-    "rmse": "field RMSE",
-    "acc": "field ACC",
-    "window_acc": "window ACC",
-    "coefficient_rmse": "coefficient RMSE",
-    "amplitude": "field amplitude",
-    "equator_amplitude": "equatorial amplitude",
-    "cancellation_cosine": "cancellation cosine",
-    "opposing_energy": "opposing energy",
-    "windows_beating_persistence": "windows beating persistence",
-    "leads_beating_zero": "leads beating zero",
+TRAINING_METRICS = {
     "train_loss": "training loss",
     "loss": "selection loss",
     "hidden_mse": "hidden MSE",
     "index_mse": "index MSE",
     "tendency_mse": "tendency MSE",
+    "tendency_corr": "tendency correlation",
+    "field_rmse": "field RMSE",
+    "equator_rmse": "equatorial RMSE",
 }
-_OF_A_REGION = {
-    "corr_flat": "flat correlation",
-    "corr": "correlation",
-    "rmse": "RMSE",
-    "amplitude": "amplitude",
-}
-_REGIONS = {"nino34": "Niño-3.4", "equator": "equatorial"}
 _MOST_NAMED = 6
 
 
-def region(name: str) -> str:
-    return _REGIONS.get(name, name)
-
-
-def metric(name: str) -> str:
-    if name not in _METRICS:
-        for suffix, words in _OF_A_REGION.items():
-            if name.endswith(f"_{suffix}"):
-                return f"{region(name.removesuffix(f'_{suffix}'))} {words}"
-    return _METRICS.get(name, name)
-
-
-def in_units(name: str) -> bool:
-    """Whether a metric has the units of the target."""
-    return name.endswith("rmse") and name != "coefficient_rmse"
-
-
-def spelled_out(sentence: str, metrics: Iterable[str]) -> str:
-    """A sentence of the ledger's, with its metrics in the report's words."""
-    names = "|".join(map(re.escape, sorted(set(metrics))))
-    return capital(re.sub(rf"\b({names})\b", lambda match: metric(match[0]), sentence))
+def sentences(*parts: str) -> str:
+    """Those that are not empty."""
+    return " ".join(filter(None, parts))
 
 
 def capital(text: str) -> str:

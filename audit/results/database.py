@@ -1,78 +1,82 @@
-"""`results.duckdb`: rebuilt whole and replaced atomically, so that no reader ever blocks a run."""
+"""Writing `results.duckdb`: rebuilt whole and replaced atomically, so that no reader ever blocks a run."""
 
-import shutil
+import os
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
 from importlib import resources
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import duckdb
+import pyarrow as pa
 
-from studyspec.audit.files import replacing
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.ledger.ledger import Ledger
+from studyspec.audit.results.evidence import Evidence
+from studyspec.audit.results.querying import journal, last_change, reading
+from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.results.tables import ledger_table, tables
+from studyspec.audit.storage.files import replacing
+from studyspec.audit.storage.provenance import code_hash
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import InputError
+from studyspec.hashing import digest
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from studyspec.audit.governance.ledger import Ledger
-    from studyspec.audit.results.record import StudyRecord
-
-_CLOSED: dict[str, str | bool | int | float | list[str]] = {
-    "enable_external_access": False,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "lock_configuration": True,
-}
+Origin = tuple[str, str]
+"""The hashes of the evidence and of the code that a database was made from."""
 
 
-def write_database(workspace: Workspace, ledger: "Ledger", records: list["StudyRecord"]) -> None:
-    with replacing(workspace.database) as draft:
+def origin_of(ledger: Ledger, studies: Sequence[Evidence]) -> Origin:
+    return digest([ledger.head, *(evidence.stamp(prose=False) for evidence in studies)]), code_hash()
+
+
+def stored_origin(path: Path) -> Origin | None:
+    try:
+        with reading(path) as connection:
+            return connection.execute("SELECT evidence, code FROM made_from").fetchone()
+    except InputError:
+        return None
+
+
+def refresh_database(workspace: Workspace, path: Path, note: Callable[[str], None]) -> list[Evidence]:
+    """Bring the database at `path` up to date with the workspace, and return what it was made from."""
+    changed, records = last_change(workspace.root), StudyRecord.all(workspace)
+    ledger = Ledger.read(workspace.ledger)  # after the records, so that it holds their heads
+    studies = [Evidence(workspace, ledger, record) for record in records]
+    if stored_origin(path) != origin_of(ledger, studies) or journal(path).exists():
+        note("Writing the results database.")
+        write_database(path, ledger, studies)
+    os.utime(path, ns=(changed, changed))
+    return studies
+
+
+def write_database(path: Path, ledger: Ledger, studies: Sequence[Evidence]) -> None:
+    with replacing(path) as draft:
         try:
             # The older storage format lets DuckDB 1 open the file too.
             with duckdb.connect(draft, config={"storage_compatibility_version": "v1.0.0"}) as connection:
-                fill(connection, workspace, ledger, records)
+                fill(connection, ledger, studies)
                 connection.execute("CHECKPOINT")  # closing would do it too, but swallows a full disk
         except (duckdb.OperationalError, duckdb.FatalException) as error:
-            raise OSError(f"Cannot write {workspace.database}: {error}") from None
+            raise OSError(f"Cannot write {path}: {error}") from None
         finally:
-            _journal(draft).unlink(missing_ok=True)
-        _journal(workspace.database).unlink(missing_ok=True)  # a shell's edits belong to the old file
+            journal(draft).unlink(missing_ok=True)
+        journal(path).unlink(missing_ok=True)  # a shell's edits belong to the old file
 
 
-def _journal(database: Path) -> Path:
-    return database.with_name(f"{database.name}.wal")
-
-
-def fill(
-    connection: duckdb.DuckDBPyConnection,
-    workspace: Workspace,
-    ledger: "Ledger",
-    records: list["StudyRecord"],
-) -> None:
-    import pyarrow as pa
-
-    from studyspec.audit.results.evidence import Evidence
-    from studyspec.audit.results.tables import ledger_table, tables
-
+def fill(connection: duckdb.DuckDBPyConnection, ledger: Ledger, studies: Sequence[Evidence]) -> None:
     pieces: dict[str, list[pa.Table]] = defaultdict(
-        list, ledger=[ledger_table(ledger)] if ledger.entries else []
+        list, {"ledger": [ledger_table(ledger)]} if ledger.entries else {}
     )
-    for record in records:
-        for name, table in tables(Evidence(workspace, ledger, record)):
-            pieces[name].append(table)
+    for name, table in (piece for evidence in studies for piece in tables(evidence)):
+        pieces[name].append(table)
     connection.begin()
     connection.execute(resources.files(__package__).joinpath("schema.sql").read_text(encoding="utf-8"))
+    connection.execute("INSERT INTO made_from VALUES (?, ?)", origin_of(ledger, studies))
     for name, parts in pieces.items():
-        if parts:
-            _insert(connection, name, pa.concat_tables(parts, promote_options="permissive"))
+        _insert(connection, name, pa.concat_tables(parts, promote_options="permissive"))
     connection.commit()
 
 
-def _insert(connection: duckdb.DuckDBPyConnection, name: str, rows: "pa.Table") -> None:
+def _insert(connection: duckdb.DuckDBPyConnection, name: str, rows: pa.Table) -> None:
     known = set(connection.table(name).columns)
     for column in (column for column in rows.column_names if column not in known):
         assert name == "window_stats" and column.isidentifier()
@@ -80,26 +84,3 @@ def _insert(connection: duckdb.DuckDBPyConnection, name: str, rows: "pa.Table") 
     connection.register("incoming", rows)
     connection.execute(f"INSERT INTO {name} BY NAME FROM incoming")
     connection.unregister("incoming")
-
-
-@contextmanager
-def reading(workspace: Workspace) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection that can read the database and touch nothing else. Its errors are the user's."""
-    if not workspace.database.is_file():
-        raise InputError(
-            f"There are no results at {workspace.database}. Execute a study, or pass --workspace."
-        )
-    try:
-        with ExitStack() as stack:
-            yield stack.enter_context(_connect(workspace.database, stack))
-    except duckdb.Error as error:
-        raise InputError(str(error)) from None
-
-
-def _connect(path: Path, stack: ExitStack) -> duckdb.DuckDBPyConnection:
-    """A copy is read if a shell or a notebook holds the file for writing, or has left edits beside it."""
-    if not _journal(path).exists():
-        with suppress(duckdb.IOException, duckdb.ConnectionException):
-            return duckdb.connect(path, read_only=True, config=_CLOSED)
-    copy = shutil.copy(path, stack.enter_context(TemporaryDirectory()))
-    return duckdb.connect(copy, read_only=True, config=_CLOSED)

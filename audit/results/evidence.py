@@ -1,25 +1,31 @@
-"""All that a workspace knows of one study, under the study's present names. The database and the report
-are both made from it.
+"""All that a workspace knows of one study, under its present names. The database and the report come from it.
 
 A result that the spec has moved away from is kept, and its name gains `@` and its ledger entry's number.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from studyspec.plan.summaries import StoreSummary
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from studyspec.audit.artifacts import Artifact
-from studyspec.audit.governance.history import History, declaration_in
-from studyspec.audit.governance.ledger import Entry, Ledger
-from studyspec.audit.governance.results import Judgement
+import numpy as np
+from safetensors.numpy import load_file
+
+from studyspec.audit.governance.history import History
+from studyspec.audit.ledger import events
+from studyspec.audit.ledger.ledger import Ledger
+from studyspec.audit.ledger.results import Judgement
 from studyspec.audit.results.record import StudyRecord
-from studyspec.audit.statistics.records import WindowStats
-from studyspec.audit.workspace import Workspace
-from studyspec.language.checks.branches import FINAL_TEST
+from studyspec.audit.statistics.records import RECORDS, Array, WindowStats
+from studyspec.audit.storage.artifacts import Artifact, Pin
+from studyspec.audit.storage.workspace import Workspace
+from studyspec.hashing import digest
 from studyspec.language.schema.domain import Domain
-from studyspec.plan.declaration import Declaration, DeclaredRun
-from studyspec.plan.plan import replicate_name
+from studyspec.language.study import FINAL_TEST
+from studyspec.plan.declaration import Declaration
+from studyspec.plan.settings import EvaluateSettings, TrainSettings
+from studyspec.plan.steps import RunRef
 
 Tier = Literal["E1-TRAIN", "E2-SIM", "E3-VAL", "E4a-TEST", "E4b-TEST"]
 
@@ -34,21 +40,74 @@ def tier_of(split: str, simulated: bool, second_read: bool = False) -> Tier:
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """One run's per-window records on one split."""
+class RunScores:
+    """One replicate's per-window records on one split."""
 
-    run: str
+    run: RunRef
     split: str
     tier: Tier
-    artifact: Artifact
+    store: str | None
+    folds: Sequence[Artifact]
+    later: Sequence[Sequence[Artifact]] = ()
+    """Evaluations that were made afterwards. Only what they add is taken from them."""
+    added_afterwards: bool = False
 
-    @cached_property
-    def stats(self) -> WindowStats:
-        return WindowStats.read(self.artifact.path("window_stats.parquet"))
+    @property
+    def artifact(self) -> Artifact:
+        return self.folds[0]
+
+    @property
+    def content(self) -> list[str]:
+        return [fold.manifest.files[RECORDS] for fold in self.folds]
+
+    @property
+    def has_records(self) -> bool:
+        """Git does not keep those of simulations."""
+        return all(one.has(RECORDS) for folds in (self.folds, *self.later) for one in folds)
+
+    @property
+    def has_maps(self) -> bool:
+        return all(fold.has("forecast.safetensors") for fold in self.folds)
+
+    def maps(self) -> Array:
+        """The forecasts as (window, lead, row, column)."""
+        return np.concatenate(
+            [load_file(fold.path("forecast.safetensors"))["forecast"] for fold in self.folds]
+        )
+
+    def observed_maps(self) -> Array:
+        """What they forecast, in the same shape."""
+        found = []
+        for fold in self.folds:
+            monthly, domain = load_file(fold.path("observed.safetensors"))["observed"], self.domain
+            windows = np.lib.stride_tricks.sliding_window_view(
+                monthly[domain.context :], domain.horizon, axis=0
+            )
+            found.append(np.moveaxis(windows, -1, 1))
+        return np.concatenate(found)
 
     @cached_property
     def domain(self) -> Domain:
-        return Domain.model_validate(self.artifact.settings["domain"])
+        first, *others = (folds[0].settings(EvaluateSettings).domain for folds in (self.folds, *self.later))
+        indices = {name: box for domain in (first, *others) for name, box in domain.indices.items()}
+        return first.model_copy(update={"indices": indices})
+
+    @cached_property
+    def added_indices(self) -> set[str]:
+        first = self.artifact.settings(EvaluateSettings).domain.boxes()
+        return {name for name, box in self.domain.boxes().items() if first.get(name) != box}
+
+    @cached_property
+    def stats(self) -> WindowStats:
+        stats = WindowStats.of_folds(self.folds)
+        renewed = {f"{index}_{side}" for index in self.added_indices for side in ("forecast", "observed")}
+        kept = {name: column for name, column in stats.columns.items() if name not in renewed}
+        added = {
+            name: column
+            for folds in self.later
+            for name, column in WindowStats.of_folds(folds).columns.items()
+        }
+        return replace(stats, columns=stats.columns | added | kept)
 
 
 @dataclass(frozen=True)
@@ -57,105 +116,208 @@ class Result:
 
     name: str
     current: bool
-    """False once the spec no longer declares it."""
+    """False once an amendment has replaced it, or where another clone reached the same result first."""
     tier: Tier
-    declared: Entry
-    closing: Entry
-    declaration: Declaration
-    names: dict[str, str]
-    """The present name of each run that was scored, by its name in the declaration."""
+    registered: events.Event
+    closing: events.Judged
+    descriptions: Sequence[events.Described]
+    runs: dict[str, RunRef]
+    """Each run that was scored, by its name in the closing entry."""
     judgement: Judgement
-    scorings: dict[str, Scoring]
+    """With the runs' present names, and the rows that were added afterwards."""
+    scores: dict[RunRef, RunScores]
+
+    @property
+    def declaration(self) -> Declaration:
+        return self.closing.declaration
+
+    @property
+    def domain(self) -> Domain:
+        """With the indices that were added afterwards."""
+        return next(iter(self.scores.values())).domain
+
+    @property
+    def has_records(self) -> bool:
+        return all(scores.has_records for scores in self.scores.values())
+
+    def ref(self, name: str) -> RunRef:
+        """The run that its judgement calls so."""
+        return next(run for run in self.runs.values() if str(run) == name)
 
 
 class Evidence:
     def __init__(self, workspace: Workspace, ledger: Ledger, record: StudyRecord) -> None:
         self.workspace, self.ledger, self.record = workspace, ledger, record
-        self.history = History(ledger, record.study)
-        self._scorings: dict[tuple[str, str], Scoring] = {}
+        self.history, self.tree = History(ledger, record.study), record.tree(ledger)
+        self._scores: dict[tuple[RunRef, str], dict[RunRef, RunScores]] = {}
         self.models = {
-            replicate_name(name, position): workspace.artifact(key)
+            RunRef(name, model.replicate, fold=model.fold): workspace.pinned(model.pin)
             for name, run in record.runs.items()
-            for position, key in enumerate(run.artifacts)
+            for model in run.models
         }
         for score in record.scores:
             tier = tier_of(score.split, record.stores[score.store].simulated)
-            self._scoring(score.run, score.store, score.split, tier, score.artifact)
-        self.consultations = sorted(self._consultations(), key=lambda result: result.closing.seq)
-        self.tests = [self._result(FINAL_TEST, entry, current=True) for entry in self.history.find("tested")]
+            run = RunRef(score.run, score.replicate)
+            self._named(
+                RunScores(run, score.split, tier, score.store, [workspace.pinned(score.pin)]), score.store
+            )
+        self.consultations = sorted(self._consultations(), key=lambda result: result.closing.number)
+        self.tests = [
+            self._result(f"{FINAL_TEST}@{entry.number}" if position else FINAL_TEST, entry, current=True)
+            for position, entry in enumerate(self.history.find(events.Tested))
+        ]
 
     @property
-    def scorings(self) -> list[Scoring]:
-        return list(self._scorings.values())
+    def scores(self) -> list[RunScores]:
+        return [one for namesakes in self._scores.values() for one in namesakes.values() if one.has_records]
 
     @property
     def results(self) -> list[Result]:
         return [*self.consultations, *self.tests]
 
     @property
-    def amendments(self) -> list[Entry]:
-        return list(self.history.find("amended"))
+    def amendments(self) -> list[events.Amended]:
+        """A seal belongs to the study that wrote the splits, and binds those that use it."""
+        used = {spec.study for spec in self.record.specs}
+        found = self.ledger.find(events.Amended)
+        return [e for e in found if e.study in self.history.names or (e.scope == "seal" and e.study in used)]
+
+    def units(self, name: str) -> str:
+        """Of a store's values. Empty if its files state none."""
+        store = self.record.stores[name]
+        if store.quantity == "sst" or store.synthetic:
+            return "degC"
+        fit = store.artifacts.get("fit")
+        return self.workspace.pinned(fit).summary(StoreSummary).units if fit else ""
+
+    def seed(self, run: RunRef) -> int | None:
+        return self._seeds.get(replace(run, fold=None))
+
+    @cached_property
+    def _seeds(self) -> dict[RunRef, int]:
+        found = {replace(ref, fold=None): model.manifest.settings for ref, model in self.models.items()}
+        return {run: settings.seed for run, settings in found.items() if isinstance(settings, TrainSettings)}
+
+    def stamp(self, *, prose: bool) -> str:
+        """A hash of all that the database, or with `prose` the report, is made from."""
+        indexed = {"study", "stores", "runs", "scores", "diagnostics", "case_studies"}
+        record = self.record.model_dump(
+            mode="json", exclude={"ledger_head"}, include=None if prose else indexed
+        )
+        names, withheld = [r.name for r in self.results], len(self.ledger.find(events.Withheld))
+        return digest([record, self.ledger.head, withheld, names, len(self.scores)])
 
     def _consultations(self) -> Iterator[Result]:
-        """Current ones first, so that they keep the plain names."""
-        current = {consultation.digest: name for name, consultation in self.record.consultations.items()}
-        for digest, name in current.items():
-            if entry := self.ledger.last("concluded", digest=digest):
-                yield self._result(name, entry, current=True)
-        for entry in self.history.find("concluded"):
-            if (
-                entry["digest"] not in current
-                and self._declared(entry)["declaration"]["split"] == "validation"
-            ):
-                yield self._result(f"{entry['consultation']}@{entry.seq}", entry, current=False)
-
-    def _declared(self, closing: Entry) -> Entry:
-        return next(self.ledger.find("declared", "frozen", digest=closing["digest"]))
-
-    def _result(self, name: str, closing: Entry, *, current: bool) -> Result:
-        declared, read = self._declared(closing), self.ledger.last("test_read", digest=closing["digest"])
-        declaration = declaration_in(declared)
-        tier = tier_of(declaration.split, declaration.simulated, bool(read and read["second"]))
-        if name == FINAL_TEST and closing.seq != next(self.history.find("tested")).seq:
-            name = f"{name}@{closing.seq}"
-        names: dict[str, str] = {}
-        scorings: dict[str, Scoring] = {}
-        for then, keys in closing["evaluations"].items():
-            run = DeclaredRun.model_validate(closing["runs"][then])
-            now = self._present_name(then, run, closing.seq)
-            for position, key in enumerate(keys):
-                scoring = self._scoring(
-                    replicate_name(now, position), closing.seq, declaration.split, tier, key
+        """Those that stand come first, so that they keep the plain names."""
+        names = {digest: node.name for digest, node in self.history.registered.items() if node.binding}
+        for name, node in self.tree.consultations.items():
+            if node.split != "validation" or node.digest in names:
+                names[node.digest] = name
+        standing = [ended for digest in names if (ended := self.ledger.first(events.Concluded, digest))]
+        yield from (self._result(names[ended.digest], ended, current=True) for ended in standing)
+        for ended in self.history.find(events.Concluded):
+            then = self.ledger.registrations[ended.digest][1]
+            if then.binding and ended.hash not in (one.hash for one in standing):
+                yield self._result(
+                    f"{names.get(ended.digest, then.name)}@{ended.number}", ended, current=False
                 )
-                names.setdefault(then, scoring.run)
-                scorings[scoring.run] = scoring
-            for position, identity in enumerate(run.models):
-                pinned = self.ledger.pins[identity]["key"]
-                self.models.setdefault(replicate_name(names[then], position), self.workspace.artifact(pinned))
-        judgement = _renamed(Judgement.model_validate(closing["judgement"]), names)
-        return Result(name, current, tier, declared, closing, declaration, names, judgement, scorings)
 
-    def _present_name(self, then: str, run: DeclaredRun, seq: int) -> str:
-        if run.role == "built_in":
-            return then
-        same = [name for name, now in self.record.runs.items() if now.identities[0] == run.models[0]]
-        if same:
-            return then if then in same else same[0]
-        return f"{then}@{seq}" if then in self.record.runs else then
+    def _result(self, name: str, closing: events.Judged, *, current: bool) -> Result:
+        declared, frozen = closing.declaration, self.ledger.first(events.Frozen, closing.digest)
+        tier = tier_of(declared.split, declared.simulated, frozen is not None and self._is_second(closing))
+        descriptions = self.ledger.stages(events.Described, closing.digest)
+        runs: dict[tuple[str, ...], RunRef] = {}
+        scores: dict[RunRef, RunScores] = {}
+        for entry in (closing, *descriptions):
+            for then in entry.evaluations:
+                if (identities := entry.declaration.identities(then)) not in runs:
+                    found = list(
+                        self._replicates(entry, then, tier, descriptions, added=entry is not closing)
+                    )
+                    runs[identities] = found[0].run
+                    scores |= {one.run: one for one in found}
 
-    def _scoring(self, run: str, mark: object, split: str, tier: Tier, key: str) -> Scoring:
-        """A name means one evaluation on each split; a further one gains `mark`."""
-        taken = self._scorings.get((run, split))
-        if taken and (taken.artifact.key, taken.tier) != (key, tier):
-            marked = (s for s in self._scorings.values() if s.run.startswith(f"{run}@") and s.tier == tier)
-            run = next((s.run for s in marked if s.artifact.key == key), f"{run}@{mark}")
-        if (run, split) not in self._scorings:
-            self._scorings[run, split] = Scoring(run, split, tier, self.workspace.artifact(key))
-        return self._scorings[run, split]
+        def renamed(entry: events.Judged) -> Judgement:
+            return entry.judgement.renamed(
+                {n: str(runs[entry.declaration.identities(n)]) for n in entry.evaluations}
+            )
 
+        judgement = renamed(closing)
+        rows = [row for one in (judgement, *map(renamed, descriptions)) for row in one.rows]
+        latest = {(r.comparison, r.effect, r.candidate, r.reference, r.metric): r for r in rows}
+        judgement = judgement.model_copy(update={"rows": tuple(latest.values())})
+        registered = frozen or self.ledger.registrations[closing.digest][0]
+        names = {then: runs[declared.identities(then)] for then in closing.evaluations}
+        return Result(name, current, tier, registered, closing, descriptions, names, judgement, scores)
 
-def _renamed(judgement: Judgement, names: dict[str, str]) -> Judgement:
-    fields = judgement.model_dump()
-    for item in (*fields["rows"], *fields["rulings"]):
-        item.update(candidate=names[item["candidate"]], reference=names[item["reference"]])
-    return Judgement.model_validate(fields)
+    def _is_second(self, tested: events.Judged) -> bool:
+        """A merge can put another read of the same months before it."""
+        read = self.ledger.first(events.TestRead, tested.digest)
+        others = self.ledger.touching(tested.months, "tested", "read", "look") if tested.months else []
+        return bool(read and read.second) or any(
+            self.ledger.concurrent(e, tested) and e.number < tested.number for e in others
+        )
+
+    def _replicates(
+        self,
+        entry: events.Judged,
+        then: str,
+        tier: Tier,
+        descriptions: Sequence[events.Described],
+        *,
+        added: bool,
+    ) -> Iterator[RunScores]:
+        declared, run = entry.declaration, self._present(entry, then)
+        again = [
+            other.evaluations[name]
+            for other in descriptions
+            if other is not entry
+            and (name := other.declaration.name_of(declared.identities(then))) in other.evaluations
+        ]
+        for replicate, pins in enumerate(entry.evaluations[then]):
+            folds, *later = (self._artifacts(one) for one in (pins, *(seeds[replicate] for seeds in again)))
+            scores = RunScores(
+                replace(run, replicate=replicate),
+                declared.split,
+                tier,
+                self._store(folds[0]),
+                folds,
+                later,
+                added,
+            )
+            scores = self._named(scores, str(entry.number))
+            by_key = {pin.key: pin for pin in entry.pins.values()}
+            for evaluation in folds:
+                for model in evaluation.manifest.inputs.get("model", ()):
+                    self.models.setdefault(scores.run, self.workspace.pinned(by_key[model.key]))
+            yield scores
+
+    def _present(self, entry: events.Judged, then: str) -> RunRef:
+        run, known = entry.declaration.runs[then], self.record.runs
+        same = [name for name, now in known.items() if now.identities[:1] == run.models[:1]]
+        if run.role == "built_in" or then in same:
+            return RunRef(then)
+        return RunRef(same[0]) if same else RunRef(then, mark=str(entry.number) if then in known else None)
+
+    def _named(self, scores: RunScores, mark: str) -> RunScores:
+        """A name means one evaluation on each split. A further one is marked."""
+        namesakes = self._scores.setdefault((replace(scores.run, mark=None), scores.split), {})
+        same = (one for one in namesakes.values() if (one.tier, one.content) == (scores.tier, scores.content))
+        if known := next(same, None):
+            scores = known if len(known.later) >= len(scores.later) else replace(scores, run=known.run)
+        elif scores.run in namesakes:
+            scores = replace(scores, run=replace(scores.run, mark=mark))
+        namesakes[scores.run] = scores
+        return scores
+
+    def _artifacts(self, pins: Sequence[Pin]) -> list[Artifact]:
+        return list(map(self.workspace.pinned, pins))
+
+    def _store(self, evaluation: Artifact) -> str | None:
+        fit = evaluation.manifest.inputs["fit"][0].key
+        names = (
+            name
+            for name, store in self.record.stores.items()
+            if fit in (p.key for p in store.artifacts.values())
+        )
+        return next(names, self.record.target)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from studyspec.audit.files import write_text
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.files import write_text
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import StudyError
 from studyspec.hashing import digest
 
@@ -63,8 +63,8 @@ class JobFolder:
         return f"studyspec-{digest(str(self.path))[:16]}"
 
     @property
-    def order(self) -> Path:
-        return self.path / "order"
+    def request(self) -> Path:
+        return self.path / "request"
 
     def read(self, note: Note) -> Any:
         try:

@@ -1,22 +1,23 @@
 """A study as it last stood: its names and prose, tied to artifacts and declarations by hash.
 
-The record is an index. Results of consultations and tests come from the ledger, never from here.
+The record is an index. Results of consultations and tests come from the ledger, never from here. Its file
+has one line, and after a merge one from each clone, until a command writes it again.
 """
 
 import json
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from studyspec.audit.files import write_text
-from studyspec.audit.governance.ledger import Ledger
-from studyspec.audit.governance.standing import Status
-from studyspec.audit.workspace import Workspace
-from studyspec.errors import StudyError
+from studyspec.audit.governance.tree import DecisionTree, TreeNode
+from studyspec.audit.ledger.ledger import Ledger
+from studyspec.audit.storage import format1
+from studyspec.audit.storage.artifacts import Pin
+from studyspec.audit.storage.files import write_text
+from studyspec.audit.storage.workspace import Workspace
+from studyspec.errors import InputError, StudyError
 from studyspec.hashing import Json, digest
-from studyspec.language.schema.base import MonthRange, Section
+from studyspec.language.schema.base import MonthRange, Name, Section
 from studyspec.language.schema.domain import Domain, Splits
-from studyspec.language.schema.rules import Bootstrap, BranchAmendment, FinalTest, Outcome
+from studyspec.language.schema.rules import Bootstrap, BranchAmendment, FinalTest
 from studyspec.language.study import Role
 from studyspec.plan.settings import ScoredSplit
 
@@ -38,45 +39,40 @@ class StoreRecord(Section):
     months: MonthRange
     holdout: tuple[str, ...]
     credit: str | None
-    artifacts: dict[str, str]
-    """The key of its `fit`, and of each part that is built."""
+    artifacts: dict[str, Pin]
+    """Its `fit`, and each part that is built."""
+
+
+class ModelRecord(Section):
+    replicate: int
+    fold: int | None = None
+    pin: Pin
 
 
 class RunRecord(Section):
     role: Role
     study: str
     inputs: tuple[str, ...]
-    parent: str | None
-    link: str | None
-    twin_of: str | None
-    settings: Json
-    """The `TrainSettings` of its first seed."""
-    seeds: tuple[int, ...]
     identities: tuple[str, ...]
-    artifacts: tuple[str, ...]
-    """The key of each seed that is trained."""
+    models: tuple[ModelRecord, ...]
+    """Those that are built."""
+    task: str | None = None
+    parent: str | None = None
+    link: str | None = None
+    twin_of: str | None = None
+    imported: bool = False
+    """Whether it starts from weights that were trained elsewhere."""
+    seeds: tuple[int, ...] = ()
 
 
 class ScoreRecord(Section):
     """An evaluation that took no look."""
 
     run: str
+    replicate: int
     split: ScoredSplit
     store: str
-    artifact: str
-
-
-class ConsultationRecord(Section):
-    question: str | None
-    status: Status
-    digest: str
-    split: ScoredSplit
-    exploratory: bool
-    contests: tuple[tuple[str, tuple[str, ...]], ...]
-    """Each comparison's reference and candidates."""
-    branches: dict[Outcome, str]
-    power: str | None
-    """The key of its power estimate."""
+    pin: Pin
 
 
 class FindingRecord(Section):
@@ -85,7 +81,7 @@ class FindingRecord(Section):
 
 
 class StudyRecord(Section):
-    study: str
+    study: Name
     title: str | None
     rehearsal: bool
     specs: tuple[SpecFile, ...]
@@ -98,35 +94,45 @@ class StudyRecord(Section):
     stores: dict[str, StoreRecord]
     runs: dict[str, RunRecord]
     scores: tuple[ScoreRecord, ...]
-    diagnostics: dict[str, str]
-    consultations: dict[str, ConsultationRecord]
+    diagnostics: dict[str, Pin]
+    consultations: dict[str, TreeNode]
+    power: dict[str, Pin]
+    """By consultation."""
     amendments: tuple[BranchAmendment, ...]
     final_test: FinalTest | None
     case_studies: dict[str, MonthRange]
     findings: tuple[FindingRecord, ...]
     assumptions: tuple[str, ...]
-    closed: bool
-    adopted: str | None
-    steps: dict[str, str]
-    """The key of each built step, by label, so that `plan` can say why one will run again."""
+    steps: dict[str, Pin]
+    """Each built step by its label, so that `plan` can say why one will run again."""
     ledger_head: str
 
     @classmethod
     def find(cls, workspace: Workspace, study: str) -> "StudyRecord | None":
-        path = workspace.studies / f"{study}.json"
-        return cls.read(path) if path.is_file() else None
+        path = record_paths(workspace).get(study)
+        return cls.versions(path, workspace)[-1] if path else None
+
+    @classmethod
+    def require(cls, workspace: Workspace, study: str) -> "StudyRecord":
+        if (record := cls.find(workspace, study)) is None:
+            raise InputError(f"`{study}` has not been executed in {workspace.root}.")
+        return record
 
     @classmethod
     def all(cls, workspace: Workspace) -> list["StudyRecord"]:
-        return [cls.read(path) for path in sorted(workspace.studies.glob("*.json"))]
+        return [cls.versions(path, workspace)[-1] for path in record_paths(workspace).values()]
 
     @classmethod
-    def read(cls, path: Path) -> "StudyRecord":
+    def versions(cls, path: Path, workspace: Workspace) -> list["StudyRecord"]:
+        def pin(key: str) -> Json | None:
+            return workspace.artifact(key).pin.model_dump() if workspace.has(key) else None
+
         try:
-            fields = json.loads(path.read_bytes())
-            if fields.pop("sha256") == digest(fields):
-                return cls.model_validate(fields)
-        except (ValueError, KeyError, TypeError, AttributeError, ValidationError):
+            old = path.suffix == ".json"
+            found = list(map(json.loads, [path.read_bytes()] if old else path.read_bytes().splitlines()))
+            if found and all(fields.pop("sha256") == digest(fields) for fields in found):
+                return [cls.model_validate(format1.study_record(one, pin) if old else one) for one in found]
+        except (ValueError, KeyError, TypeError, AttributeError):
             pass
         raise StudyError(
             f"{path} was altered. Delete it and execute the study again, which retrains nothing."
@@ -136,16 +142,38 @@ class StudyRecord(Section):
     def sha256(self) -> str:
         return digest(self.model_dump(mode="json"))
 
+    @property
+    def line(self) -> str:
+        return (
+            json.dumps(self.model_dump(mode="json") | {"sha256": self.sha256}, separators=(",", ":")) + "\n"
+        )
+
+    @property
+    def pins(self) -> list[Pin]:
+        return [*self.steps.values(), *self.power.values()]
+
+    def tree(self, ledger: Ledger) -> DecisionTree:
+        return DecisionTree(self.consultations, self.amendments, self.rehearsal, ledger)
+
     def save(self, workspace: Workspace) -> None:
-        fields = self.model_dump(mode="json") | {"sha256": self.sha256}
-        write_text(workspace.studies / f"{self.study}.json", json.dumps(fields, indent=1))
+        for pin in self.pins:
+            workspace.keep(pin)
+        path = workspace.studies / f"{self.study}.jsonl"
+        if not path.is_file() or path.read_bytes() != self.line.encode():
+            write_text(path, self.line)
+        path.with_suffix(".json").unlink(missing_ok=True)
+
+
+def record_paths(workspace: Workspace) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(workspace.studies.glob("[!.]*.json*"))}
 
 
 def refuse_lost_history(workspace: Workspace, ledger: Ledger) -> None:
-    """A ledger that lost its end would hand back looks that were spent."""
-    for record in StudyRecord.all(workspace):
-        if not ledger.holds(record.ledger_head):
-            raise StudyError(
-                f"{workspace.ledger} was truncated or rewritten: `{record.study}` last saw the head "
-                f"{record.ledger_head[:12]}, which it no longer holds. Restore the ledger from git or a copy."
-            )
+    """A ledger that lost its end, or one side of a merge, would hand back looks that were spent."""
+    for path in record_paths(workspace).values():
+        for record in StudyRecord.versions(path, workspace):
+            if not ledger.holds(record.ledger_head):
+                raise StudyError(
+                    f"{workspace.ledger} was truncated or rewritten: `{record.study}` last saw the head "
+                    f"{record.ledger_head[:12]}, which it no longer holds. Restore it from git or a copy."
+                )

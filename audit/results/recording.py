@@ -1,29 +1,32 @@
 """Writing a study's record from its plan, the ledger and the artifacts that exist."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from studyspec.audit.governance.standing import Standing
+from studyspec.audit.governance.state import StudyState
+from studyspec.audit.ledger.events import Concluded, Frozen
 from studyspec.audit.results.record import (
-    ConsultationRecord,
     FindingRecord,
+    ModelRecord,
     RunRecord,
     ScoreRecord,
     SpecFile,
     StoreRecord,
     StudyRecord,
 )
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.artifacts import Pin
+from studyspec.audit.storage.code import keep_code
 from studyspec.language.findings import findings
 from studyspec.language.scope import Scope
-from studyspec.language.study import Run, Store, Study
-from studyspec.plan.plan import PlannedRun, replicate_name
+from studyspec.language.study import NetworkRun, Run, Store, Study
 from studyspec.plan.settings import EvaluateSettings
 from studyspec.plan.steps import Step
 
 
-def save_record(standing: Standing, workspace: Workspace) -> None:
-    _Recorder(standing, workspace).record().save(workspace)
+def save_record(state: StudyState) -> None:
+    for plugin in {step.plugin for step in state.plan.steps() if step.plugin}:
+        keep_code(state.workspace, plugin)
+    _Recorder(state).record().save(state.workspace)
 
 
 def spec_files(study: Study) -> tuple[SpecFile, ...]:
@@ -31,14 +34,18 @@ def spec_files(study: Study) -> tuple[SpecFile, ...]:
 
 
 class _Recorder:
-    def __init__(self, standing: Standing, workspace: Workspace) -> None:
-        self.standing, self.plan, self.keys = standing, standing.plan, standing.keys
-        self.built = {step: key for step in self.plan.steps() if workspace.has(key := self.keys.key(step))}
+    def __init__(self, state: StudyState) -> None:
+        self.state, self.plan, self.keys, self.workspace = state, state.plan, state.keys, state.workspace
+        self.previous = StudyRecord.find(self.workspace, state.name)
+        ended = filter(None, map(state.tree.conclusion, state.tree.consultations))
+        entries: list[Concluded | Frozen] = [*state.history.find(Frozen), *ended]
+        self.pinned = {identity: pin for entry in entries for identity, pin in entry.pins.items()}
+        self.built = {step: pin for step in self.plan.steps() if (pin := self._pin(step))}
 
     def record(self) -> StudyRecord:
         plan, study = self.plan, self.plan.study
         relied_on = {run.study for run in plan.runs} | {study.name}
-        scopes = study.scope.family.values()
+        scopes = [scope for scope in study.scope.family.values() if scope.name in relied_on]
         return StudyRecord(
             study=study.name,
             title=study.spec.title,
@@ -50,29 +57,42 @@ class _Recorder:
             budget=study.spec.budget,
             target=plan.store_names[study.target] if study.target else None,
             stores={name: self._store(name, store) for name, store in plan.stores.items()},
-            runs={planned.name: self._run(planned) for planned in plan.runs.values()},
+            runs={planned.name: self._run(run) for run, planned in plan.runs.items()},
             scores=tuple(dict.fromkeys(self._scores())),
             diagnostics={
                 name: self.built[step] for name, step in plan.diagnostics.items() if step in self.built
             },
-            consultations=dict(self._consultations()),
+            consultations=dict(self.state.tree.consultations),
+            power={name: pin for name in plan.consultations if (pin := self._power(name))},
             amendments=study.spec.amendments,
             final_test=study.spec.final_test,
             case_studies=study.case_studies,
             findings=tuple(FindingRecord(rule=f.rule, message=f.message) for f in findings(study)),
-            assumptions=tuple(
-                dict.fromkeys(a for s in scopes if s.name in relied_on for a in s.spec.assumptions)
-            ),
-            closed=self.standing.closed,
-            adopted=self.standing.adopted(),
-            steps={step.label: key for step, key in self.built.items()},
-            ledger_head=self.standing.ledger.head,
+            assumptions=tuple(dict.fromkeys(a for scope in scopes for a in scope.spec.assumptions)),
+            steps={step.label: pin for step, pin in self.built.items()},
+            ledger_head=self.state.ledger.head,
+        )
+
+    def _pin(self, step: Step) -> Pin | None:
+        """What a result rests on comes first. A rebuild replaces nothing, and a clone forgets nothing."""
+        identity, key = self.keys.identity(step), self.keys.key(step)
+        if identity in self.pinned:
+            return self.pinned[identity]
+        before = self.previous.steps.get(step.label) if self.previous else None
+        if self.workspace.has(key) and not (before and before.key == key):
+            return self.workspace.artifact(key).pin
+        return before if before and self.workspace.pinned(before).manifest.identity == identity else None
+
+    def _power(self, name: str) -> Pin | None:
+        step, ended = self.plan.consultations[name].power, self.state.tree.conclusion(name)
+        if step is None or step in self.built or ended is None:
+            return self.built.get(step) if step else None
+        return next(
+            (pin for pin in ended.pins.values() if self.workspace.pinned(pin).manifest.kind == "power"), None
         )
 
     def _store(self, name: str, store: Store) -> StoreRecord:
-        steps = [
-            (step, step.reading) for step in self.built if step.reading and step.reading.source.name == name
-        ]
+        steps = [(s, s.reading) for s in self.built if s.reading and s.reading.source.name == name]
         return StoreRecord(
             quantity=store.spec.quantity,
             allowed_use=str(store.spec.allowed_use),
@@ -86,55 +106,35 @@ class _Recorder:
             },
         )
 
-    def _run(self, planned: PlannedRun) -> RunRecord:
-        run = planned.run
-        return RunRecord(
+    def _run(self, run: Run) -> RunRecord:
+        models = self.plan.runs[run].models
+        record = RunRecord(
             role=run.role,
             study=run.study,
             inputs=tuple(self.plan.store_names[store] for store in run.stores),
-            parent=self._name(run.parent),
-            link=next((key for key in ("from", "after", "continues") if key in run.places), None),
-            twin_of=self._name(run.twin_of),
-            settings=planned.models[0].settings.model_dump(mode="json"),
-            seeds=run.seeds,
-            identities=tuple(map(self.keys.identity, planned.models)),
-            artifacts=self._keys(planned.models),
+            identities=tuple(map(self.keys.identity, models.values())),
+            models=tuple(
+                ModelRecord(replicate=ref.replicate, fold=ref.fold, pin=self.built[step])
+                for ref, step in models.items()
+                if step in self.built
+            ),
         )
+        if not isinstance(run, NetworkRun):
+            return record
+        parent, twin_of = (
+            self.plan.runs[other].name if other else None for other in (run.parent, run.twin_of)
+        )
+        link = next((key for key in ("from", "after", "continues") if key in run.places), None)
+        lineage = {"parent": parent, "link": link, "twin_of": twin_of, "imported": bool(run.spec.weights)}
+        return record.model_copy(update=lineage | {"task": run.spec.task, "seeds": run.seeds})
 
     def _scores(self) -> Iterator[ScoreRecord]:
-        for entrant in (entrant for planned in self.plan.runs.values() for entrant in planned.checks):
-            store = self.plan.store_names[entrant.run.stores[0]]
-            for position, step in enumerate(entrant.evaluations):
+        for run in (check for planned in self.plan.runs.values() for check in planned.checks):
+            store = self.plan.store_names[run.run.stores[0]]
+            for replicate, (step,) in enumerate(run.by_seed):
                 if step in self.built and isinstance(step.settings, EvaluateSettings):
-                    name = replicate_name(entrant.name, position)
-                    yield ScoreRecord(
-                        run=name, split=step.settings.split, store=store, artifact=self.built[step]
-                    )
-
-    def _consultations(self) -> Iterator[tuple[str, ConsultationRecord]]:
-        for name, status in self.standing.statuses().items():
-            planned, declaration = self.plan.consultations[name], self.standing.declarations[name]
-            yield (
-                name,
-                ConsultationRecord(
-                    question=planned.declared.spec.question,
-                    status=status,
-                    digest=self.standing.digests[name],
-                    split=declaration.split,
-                    exploratory=declaration.exploratory,
-                    contests=tuple((pair.reference, pair.candidates) for pair in declaration.comparisons),
-                    branches=declaration.branches,
-                    power=self.built.get(planned.power) if planned.power else None,
-                ),
-            )
-
-    def _name(self, run: Run | None) -> str | None:
-        return self.plan.runs[run].name if run else None
-
-    def _keys(self, steps: Iterable[Step]) -> tuple[str, ...]:
-        """All of them or none, so that a position still means a seed."""
-        keys = [self.built.get(step, "") for step in steps]
-        return tuple(keys) if all(keys) else ()
+                    split, pin = step.settings.split, self.built[step]
+                    yield ScoreRecord(run=run.name, replicate=replicate, split=split, store=store, pin=pin)
 
 
 def _spec_file(scope: Scope) -> SpecFile:

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 
 from studyspec.audit.governance import seal
+from studyspec.audit.governance.flow import next_in_words
 from studyspec.audit.governance.history import History
-from studyspec.audit.governance.ledger import Ledger
+from studyspec.audit.ledger.events import Frozen, Tested, TestRead
+from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.results.jobs import JobFolder, queue
 from studyspec.audit.results.record import StudyRecord
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import StudyError
 from studyspec.months import spans
 
 
 def status_lines(workspace: Workspace) -> Iterator[str]:
-    ledger = Ledger(workspace.ledger)
+    ledger = Ledger.read(workspace.ledger)
     yield f"Workspace {workspace.root}: {len(ledger.entries)} ledger entries, head {ledger.head}"
     for state, months in [("Sealed", seal.sealed(ledger)), ("Spent", seal.spent(ledger))]:
         if months:
@@ -39,13 +41,14 @@ def _progress(folder: JobFolder) -> str:
 
 
 def _study(record: StudyRecord, history: History) -> Iterator[str]:
-    trained = sum(bool(run.artifacts) for run in record.runs.values())
-    looks = f"{history.looks_spent()} of {record.budget} looks spent"
+    trained, tree = sum(bool(run.models) for run in record.runs.values()), record.tree(history.ledger)
+    looks = f"{history.looks_spent} of {record.budget} looks spent"
     yield f"\n{record.study}: {trained} of {len(record.runs)} runs trained, {looks}"
-    for name, consultation in record.consultations.items():
-        concluded = history.ledger.last("concluded", digest=consultation.digest)
-        yield f"  {name}: {concluded['outcome'] if concluded else consultation.status.replace('_', ' ')}"
+    for name, status in tree.statuses.items():
+        ended = tree.conclusion(name)
+        yield f"  {name}: {ended.outcome if ended else status.replace('_', ' ')}"
     if record.final_test:
         stages = {"frozen": "frozen", "test_read": "begun; run `final-test` to complete it", "tested": "done"}
-        reached = [stages[entry.kind] for entry in history.find("frozen", "test_read", "tested")]
+        reached = [stages[entry.kind] for entry in history.find(Frozen, TestRead, Tested)]
         yield f"  final test: {reached[-1] if reached else 'not frozen'}"
+    yield f"  Next: {next_in_words(tree, history, has_test=record.final_test is not None)}"

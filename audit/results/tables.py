@@ -5,16 +5,22 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from studyspec.audit.governance.ledger import Ledger
-from studyspec.audit.results.evidence import Evidence, Scoring
-from studyspec.audit.results.training import NOT_COMPARABLE, curve, masked_scores
-from studyspec.audit.statistics import metrics
-from studyspec.audit.statistics.intervals import resample_weights
+from studyspec.audit.ledger.ledger import Ledger
+from studyspec.audit.ledger.wording import consultation_of
+from studyspec.audit.results.evidence import Evidence, RunScores
+from studyspec.audit.results.training import MASKED_SPLIT, NOT_COMPARABLE, curve, masked_scores
+from studyspec.audit.results.verdict import reason
+from studyspec.audit.statistics.resampling import resample_weights
+from studyspec.audit.statistics.scores import case_scores, lead_scores, scores
 from studyspec.hashing import Json
+from studyspec.language.metrics import metrics_of
+from studyspec.plan.steps import RunRef
+from studyspec.plan.summaries import DiagnosticSummary, ModelSummary, StoreSummary
 
 Rows = Iterator[Json]
+
+_ADDED = "Added after the result was seen."
 
 
 def tables(evidence: Evidence) -> Iterator[tuple[str, pa.Table]]:
@@ -27,17 +33,26 @@ def tables(evidence: Evidence) -> Iterator[tuple[str, pa.Table]]:
 
 
 def ledger_table(ledger: Ledger) -> pa.Table:
-    columns = ("seq", "time", "kind", "study", "consultation", "hash")
-    rows = [{name: e.get(name) for name in columns} | {"entry": json.dumps(e.fields)} for e in ledger.entries]
+    rows = [
+        entry.model_dump(include={"time", "kind", "study", "hash"})
+        | {
+            "seq": entry.number,
+            "consultation": consultation_of(entry, ledger),
+            "entry": json.dumps(ledger.lines[entry.hash]),
+        }
+        for entry in ledger.entries
+    ]
     return pa.Table.from_pylist(rows)
 
 
 def _bulk(evidence: Evidence) -> Iterator[tuple[str, pa.Table]]:
-    for scoring in evidence.scorings:
-        with pq.ParquetFile(scoring.artifact.path("window_stats.parquet")) as file:
-            yield "window_stats", _tagged(file.read(), run=scoring.run, split=scoring.split)
-    for result in evidence.results:
-        issued = next(iter(result.scorings.values())).stats.issued
+    for one in evidence.scores:
+        yield (
+            "window_stats",
+            _tagged(one.stats.table(), **_replicate(evidence, one.run), split=one.split, store=one.store),
+        )
+    for result in (result for result in evidence.results if result.has_records):
+        issued = next(iter(result.scores.values())).stats.issued
         weights = resample_weights(len(issued), result.declaration.bootstrap).astype(np.int16)
         lists = pa.LargeListArray.from_arrays(np.arange(0, weights.size + 1, len(issued)), weights.ravel())
         draws = pa.table({"resample": np.arange(1, len(weights) + 1), "weights": lists})
@@ -46,115 +61,132 @@ def _bulk(evidence: Evidence) -> Iterator[tuple[str, pa.Table]]:
         yield "resample_windows", _tagged(windows, consultation=result.name)
 
 
-def _tagged(table: pa.Table, **columns: str) -> pa.Table:
+def _tagged(table: pa.Table, **columns: object) -> pa.Table:
     for name, value in reversed(columns.items()):
         table = table.add_column(0, name, pa.repeat(value, len(table)))
     return table
 
 
-def _about(scoring: Scoring) -> Json:
-    return {"run": scoring.run, "split": scoring.split, "tier": scoring.tier}
+def _replicate(evidence: Evidence, run: RunRef) -> Json:
+    return {"run": str(run), "seed": evidence.seed(run)}
+
+
+def _about(evidence: Evidence, one: RunScores) -> Json:
+    return _replicate(evidence, one.run) | {"split": one.split, "tier": one.tier, "store": one.store}
 
 
 def _scores(evidence: Evidence) -> Rows:
-    for scoring in evidence.scorings:
-        about = _about(scoring) | {"synthetic": scoring.artifact.manifest["synthetic"], "note": None}
-        for metric, value in metrics.scores(scoring.stats, scoring.domain).items():
-            yield about | {"metric": metric, "value": value}
-    for row in masked_scores(evidence):
+    for one in evidence.scores:
+        about = _about(evidence, one) | {"synthetic": one.artifact.manifest.synthetic}
+        metrics = metrics_of(one.domain)
+        for metric, value in scores(one.stats, one.domain).items():
+            added = one.added_afterwards or metrics[metric].index in one.added_indices
+            yield about | {"metric": metric, "value": value, "note": _ADDED if added else None}
+    for row, run in _masked(evidence):
         if row.pop("member") is None:
-            synthetic = evidence.models[row["run"]].manifest["synthetic"]
-            yield row | {"synthetic": synthetic, "note": NOT_COMPARABLE.get(row["metric"])}
+            yield row | {
+                "synthetic": evidence.models[run].manifest.synthetic,
+                "note": NOT_COMPARABLE.get(row["metric"]),
+            }
+
+
+def _masked(evidence: Evidence) -> Iterator[tuple[Json, RunRef]]:
+    for run, tier, point in masked_scores(evidence):
+        where = {"split": MASKED_SPLIT, "tier": tier, "store": point.member, "member": point.member}
+        yield _replicate(evidence, run) | where | {"metric": point.metric, "value": point.value}, run
 
 
 def _member_scores(evidence: Evidence) -> Rows:
-    for scoring in evidence.scorings:
-        for member in scoring.stats.members if len(scoring.stats.members) > 1 else ():
-            for metric, value in metrics.scores(scoring.stats.member(member), scoring.domain).items():
-                yield _about(scoring) | {"member": member, "metric": metric, "value": value}
-    yield from (row for row in masked_scores(evidence) if row["member"])
+    for one in evidence.scores:
+        for member in one.stats.members if len(one.stats.members) > 1 else ():
+            for metric, value in scores(one.stats.member(member), one.domain).items():
+                yield _about(evidence, one) | {"member": member, "metric": metric, "value": value}
+    yield from (row for row, _ in _masked(evidence) if row["member"])
 
 
 def _lead_scores(evidence: Evidence) -> Rows:
-    for scoring in evidence.scorings:
-        for metric, values in metrics.lead_scores(scoring.stats, scoring.domain).items():
-            for lead, value in enumerate(values, 1):
-                yield _about(scoring) | {"lead": lead, "metric": metric, "value": value}
+    for one in evidence.scores:
+        about = _about(evidence, one)
+        for metric, values in lead_scores(one.stats, one.domain).items():
+            yield from (
+                about | {"lead": lead, "metric": metric, "value": v} for lead, v in enumerate(values, 1)
+            )
 
 
 def _case_scores(evidence: Evidence) -> Rows:
-    for scoring in (scoring for scoring in evidence.scorings if scoring.split in ("validation", "test")):
+    for one in (one for one in evidence.scores if one.split in ("validation", "test")):
         for name, months in evidence.record.case_studies.items():
-            for metric, value in metrics.case_scores(scoring.stats, months, scoring.domain).items():
+            for metric, value in case_scores(one.stats, months, one.domain).items():
                 if value is not None:
-                    yield _about(scoring) | {"case_study": name, "metric": metric, "value": value}
+                    yield _about(evidence, one) | {"case_study": name, "metric": metric, "value": value}
 
 
 def _comparisons(evidence: Evidence) -> Rows:
     for result in evidence.results:
         declared = result.declaration
-        about = {"consultation": result.name, "split": declared.split, "tier": result.tier}
-        yield from (
-            about | {"level": declared.bootstrap.level} | row.model_dump() for row in result.judgement.rows
-        )
+        about: Json = {"consultation": result.name, "split": declared.split, "tier": result.tier}
+        about |= {"level": declared.bootstrap.level, "method": result.closing.method}
+        yield from (about | row.model_dump() for row in result.judgement.rows)
 
 
 def _decisions(evidence: Evidence) -> Rows:
     for result in evidence.consultations:
         about = {"consultation": result.name, "tier": result.tier, "superseded": not result.current}
         for ruling in result.judgement.rulings:
+            why = {"reason": reason(ruling, result), "reason_code": ruling.reason}
             yield (
-                about | {"exploratory": result.declaration.exploratory} | ruling.model_dump(exclude={"merit"})
+                about
+                | {"exploratory": result.declaration.exploratory}
+                | ruling.model_dump(exclude={"merit", "guard"})
+                | why
             )
 
 
 def _checkpoints(evidence: Evidence) -> Rows:
     for run, artifact in evidence.models.items():
-        for selector, found in artifact.summary["checkpoints"].items():
-            path = (artifact.folder / found["file"]).relative_to(evidence.workspace.root).as_posix()
-            yield {
-                "run": run,
-                "selector": selector,
-                "step": found["step"],
-                "sha256": found["sha256"],
-                "path": path,
-            }
+        for selector, found in artifact.summary(ModelSummary).checkpoints.items():
+            where = {"selector": selector, "path": f"artifacts/{artifact.key}/{found.file}", "fold": run.fold}
+            yield _replicate(evidence, run) | where | found.model_dump(exclude={"file"})
 
 
 def _training(evidence: Evidence) -> Rows:
     for run in evidence.models:
-        yield from ({"run": run} | row for row in curve(evidence, run))
+        about = _replicate(evidence, run) | {"fold": run.fold}
+        yield from (about | vars(point) for point in curve(evidence, run))
 
 
 def _runs(evidence: Evidence) -> Rows:
     for run, artifact in evidence.models.items():
-        parts = ("settings", "summary", "observed_months", "provenance")
-        yield {"run": run, "artifact": artifact.key} | {
-            part: json.dumps(artifact.manifest[part]) for part in parts
-        }
+        parts = artifact.manifest.model_dump(
+            mode="json", include={"settings", "summary", "observed_months", "provenance"}
+        )
+        about = _replicate(evidence, run) | {"fold": run.fold, "artifact": artifact.key}
+        yield about | {name: json.dumps(part) for name, part in parts.items()}
 
 
 def _stores(evidence: Evidence) -> Rows:
     for name, store in evidence.record.stores.items():
-        for part, key in store.artifacts.items():
-            manifest = evidence.workspace.artifact(key).manifest
+        for part, pin in store.artifacts.items():
+            artifact = evidence.workspace.pinned(pin)
             yield store.model_dump(include={"quantity", "allowed_use", "simulated", "synthetic"}) | {
                 "store": name,
                 "part": part,
-                "months": manifest["settings"]["months"],
-                "data_sha256": manifest["data"],
-                "sha256": manifest["sha256"],
-                "test_data_read": manifest["test_data_read"],
-                "artifact": key,
-                "summary": json.dumps(manifest["summary"]),
+                "months": str(artifact.summary(StoreSummary).months),
+                "data_sha256": artifact.manifest.data,
+                "sha256": pin.sha256,
+                "test_data_read": artifact.manifest.test_data_read,
+                "artifact": pin.key,
+                "summary": artifact.manifest.summary.model_dump_json(),
             }
 
 
 def _diagnostics(evidence: Evidence) -> Rows:
-    for name, key in evidence.record.diagnostics.items():
-        summary = evidence.workspace.artifact(key).summary
-        overall = {"measure": "value", "item": None, "series": None, "value": summary["value"]}
-        yield from ({"diagnostic": name} | row for row in [overall, *summary["rows"]])
+    for name, pin in evidence.record.diagnostics.items():
+        summary = evidence.workspace.pinned(pin).summary(DiagnosticSummary)
+        overall = {"measure": "value", "item": None, "series": None, "value": summary.value}
+        yield from (
+            {"diagnostic": name} | row for row in [overall, *(row.model_dump() for row in summary.rows)]
+        )
 
 
 _ROWS: dict[str, Callable[[Evidence], Rows]] = {

@@ -1,9 +1,17 @@
 """What a study found, in plain words."""
 
-from studyspec.audit.artifacts import Artifact
-from studyspec.audit.governance.results import Row, Ruling
+from collections.abc import Callable, Iterator
+
+from studyspec.audit.governance import seal
+from studyspec.audit.ledger.results import Reason, Row, Ruling
 from studyspec.audit.results.evidence import Evidence, Result
-from studyspec.language.schema.rules import Outcome
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.language.schema.rules import Outcome, Thresholds
+from studyspec.plan.settings import PowerSettings
+from studyspec.plan.summaries import PowerSummary
+
+Label = Callable[[str], str]
+"""How to write a metric's name."""
 
 _SAYS: dict[Outcome, str] = {
     "adopted": "{candidate} is better than {reference}, and is adopted.",
@@ -12,15 +20,36 @@ _SAYS: dict[Outcome, str] = {
     "guard_failed": "{candidate} fails a guard against {reference}, and is not adopted.",
     "worse": "{candidate} is worse than {reference}, and is not adopted.",
 }
+_GAIN = "{metric} is better by {size:.3g}"
+_BREACH = "The guard {guard} is worse by {loss:.3g} against a limit of {limit:g}"
+_REASONS: dict[Reason, str] = {
+    "worse": "{metric} is worse by {size:.3g}, and its interval excludes zero.",
+    "guard_failed": _BREACH + ", and its interval excludes zero.",
+    "undefined": "{metric} or its interval is undefined.",
+    "includes_zero": "The interval for {metric} includes zero.",
+    "guard_undefined": _GAIN + ", but the guard {guard} is undefined.",
+    "twin_not_beaten": _GAIN + ", but the candidate is not resolvably better than its twin.",
+    "guard_in_doubt": f"{_BREACH}, although {_GAIN}.",
+    "too_small": _GAIN + ", short of the minimum effect of {least:g}.",
+    "better": _GAIN + ", its interval excludes zero, and no guard failed.",
+}
+_EXPLORATORY = "But an exploratory look cannot adopt."
+_POST_HOC = (
+    "But it is post hoc: it, or a run with nearly the same forecasts, was scored on these months before."
+)
 
 
 def verdict(evidence: Evidence) -> list[str]:
-    """A line for each standing result, and one for what is still to come."""
-    lines = [_consultation(result) for result in evidence.consultations if result.current]
+    """A line for each comparison that the study ever made, and for what is still to come."""
+    lines = [
+        _ruling(result, ruling) for result in evidence.consultations for ruling in result.judgement.rulings
+    ]
     lines += [_test(result) for result in evidence.tests]
-    if waiting := [name for name, c in evidence.record.consultations.items() if c.status == "next"]:
+    if waiting := evidence.tree.waiting:
         lines.append(f"Not yet consulted: {', '.join(waiting)}.")
-    lines = lines or ["This study has no consultation, so it has no verdict."]
+    lines = (lines or ["This study has no consultation, so it has no verdict."]) + list(
+        merge_faults(evidence)
+    )
     if evidence.record.rehearsal:
         lines.insert(0, "Rehearsal on synthetic data: none of these numbers is evidence.")
     elif synthetic := [name for name, store in evidence.record.stores.items() if store.synthetic]:
@@ -28,11 +57,74 @@ def verdict(evidence: Evidence) -> list[str]:
     return lines
 
 
+def merge_faults(evidence: Evidence) -> Iterator[str]:
+    """What each clone was allowed to do, and the two together were not."""
+    history, test = evidence.history, evidence.record.splits.test
+    if history.budget is not None and history.looks_spent > history.budget:
+        yield f"Merged clones overspent the budget: {history.looks_spent} looks, of {history.budget} allowed."
+    for guard, read in seal.breaches(evidence.ledger, test) if test else ():
+        event = "sealed" if guard.kind == "sealed" else "tested on"
+        yield (
+            f"The seal is broken: one clone {event} {guard.months} (ledger entry {guard.number}), "
+            f"and another read {read.months} (entry {read.number})."
+        )
+
+
 def headline(ruling: Ruling) -> str:
     return _SAYS[ruling.outcome].format(candidate=ruling.candidate, reference=ruling.reference)
 
 
-def effect(row: Row, result: Result) -> str:
+def thresholds_of(result: Result, comparison: str) -> Thresholds | None:
+    return next(pair.thresholds for pair in result.declaration.comparisons if pair.name == comparison)
+
+
+def reason(ruling: Ruling, result: Result, label: Label = str) -> str:
+    rule = thresholds_of(result, ruling.comparison)
+    deltas = {r.metric: r.delta for r in result.judgement.rows_of(ruling)}
+    assert rule
+    sentence = _REASONS[ruling.reason].format(
+        metric=label(rule.primary.metric),
+        size=abs(deltas[rule.primary.metric] or 0),
+        least=rule.primary.min_effect,
+        guard=ruling.guard and label(ruling.guard),
+        loss=abs(deltas.get(ruling.guard or "") or 0),
+        limit=next((guard.max_regression for guard in rule.guards if guard.metric == ruling.guard), 0),
+    )
+    if ruling.outcome == ruling.outcome_by_rule:
+        return sentence
+    return f"{sentence} {_EXPLORATORY if result.declaration.exploratory else _POST_HOC}"
+
+
+def power_in_words(estimate: Artifact, label: Label = str) -> str:
+    design, found = estimate.settings(PowerSettings), estimate.summary(PowerSummary)
+    if found.false_adoption is None or found.detectable_effect is None:
+        return "The train months give no interval for this metric, so its power cannot be estimated."
+    months = "synthetic train months" if estimate.manifest.synthetic else "train months"
+    return (
+        f"With {design.windows} windows, this design would adopt a candidate that is no better about "
+        f"{found.false_adoption:.0%} of the time. It detects a gain of {found.detectable_effect:.3g} in "
+        f"{label(design.thresholds.primary.metric)} with 80% power, for runs as unlike as lim and "
+        f"persistence are on the {months}."
+    )
+
+
+def marks(result: Result) -> list[str]:
+    applies = {"exploratory": result.declaration.exploratory, "superseded": not result.current}
+    return [mark for mark in applies if applies[mark]]
+
+
+def _ruling(result: Result, ruling: Ruling) -> str:
+    found = _effect(result.judgement.primary(ruling), result)
+    return f"{_heading(result)} {ruling.outcome}. {headline(ruling)}\n  {found}. {reason(ruling, result)}"
+
+
+def _test(result: Result) -> str:
+    rows = result.judgement.rows
+    found = [f"Against {r.reference}, {_effect(r, result)}: {r.verdict}." for r in rows if r.verdict]
+    return "\n  ".join([f"{_heading(result)} {rows[0].candidate} was tested.", *found])
+
+
+def _effect(row: Row, result: Result) -> str:
     """Such as `rmse differs by -0.012 (90% calibrated interval -0.031 to +0.008)`."""
     bootstrap = result.declaration.bootstrap
     if row.delta is None or row.low is None or row.high is None:
@@ -43,35 +135,11 @@ def effect(row: Row, result: Result) -> str:
     return f"{row.metric} differs by {_signed(row.delta)} ({interval})"
 
 
-def power_in_words(estimate: Artifact) -> str:
-    design, found = estimate.settings, estimate.summary
-    if found["false_adoption"] is None or found["detectable_effect"] is None:
-        return "The train months give no interval for this metric, so its power cannot be estimated."
-    metric, synthetic = design["thresholds"]["primary"]["metric"], estimate.manifest["synthetic"]
-    return (
-        f"With {design['windows']} windows, this design would adopt a candidate that is no better about "
-        f"{found['false_adoption']:.0%} of the time. It detects a gain of {found['detectable_effect']:.3g} "
-        f"in {metric} with 80% power, for runs as unlike as lim and persistence are on the "
-        f"{'synthetic ' * synthetic}train months."
-    )
-
-
-def _consultation(result: Result) -> str:
-    ruling = result.judgement.best
-    found = effect(result.judgement.primary(ruling), result)
-    return f"{_heading(result)} {ruling.outcome}. {headline(ruling)}\n  {found}. {ruling.reason}"
-
-
-def _test(result: Result) -> str:
-    rows = result.judgement.rows
-    found = [f"Against {r.reference}, {effect(r, result)}: {r.verdict}." for r in rows if r.verdict]
-    return "\n  ".join([f"{_heading(result)} {rows[0].candidate} was tested.", *found])
-
-
 def _heading(result: Result) -> str:
-    synthetic = any(scoring.artifact.manifest["synthetic"] for scoring in result.scorings.values())
-    marks = [result.tier, *["synthetic"] * synthetic, *["exploratory"] * result.declaration.exploratory]
-    return f"{result.name} ({', '.join(marks)}):"
+    synthetic = (
+        ["synthetic"] if any(one.artifact.manifest.synthetic for one in result.scores.values()) else []
+    )
+    return f"{result.name} ({', '.join([result.tier, *synthetic, *marks(result)])}):"
 
 
 def _signed(value: float) -> str:

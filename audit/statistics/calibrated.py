@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from studyspec.audit.statistics.metrics import Metric
 from studyspec.audit.statistics.records import Array
+from studyspec.audit.statistics.scores import Scorer
 
 MIN_WINDOWS = 3  # two cosine components and the mean
 
@@ -22,14 +22,15 @@ class Variance(NamedTuple):
     freedom: float
 
 
-def pseudo_values(metric: Metric, features: Array) -> Array:
+def pseudo_values(scorer: Scorer, features: Array) -> Array:
     """Each window's leave-one-out pseudo-value, less a constant that the cosines do not see."""
     windows = features.shape[-1]
-    if windows < MIN_WINDOWS or not metric.smooth:
+    # The jackknife cannot see the variance of a step function.
+    if windows < MIN_WINDOWS or (scorer.metric.is_share and scorer.metric.averaged_over == "leads"):
         return np.full(windows, np.nan)
     total: Array = features.sum(axis=-1, keepdims=True)
-    left_out = metric.of((total - features) / (windows - 1))
-    return np.asarray((windows - 1) * (metric.of(total / windows) - left_out))
+    left_out = scorer.from_means((total - features) / (windows - 1))
+    return np.asarray((windows - 1) * (scorer.from_means(total / windows) - left_out))
 
 
 def window_variance(pseudo: Array) -> Variance:

@@ -3,16 +3,29 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from studyspec.audit.ledger.results import Reason
 from studyspec.audit.statistics.intervals import Difference
-from studyspec.language.metrics import directions
+from studyspec.language.metrics import metrics_of
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Outcome, Thresholds
+
+_OUTCOMES: dict[Reason, Outcome] = {
+    "worse": "worse",
+    "guard_failed": "guard_failed",
+    "too_small": "too_small",
+    "better": "adopted",
+}
 
 
 @dataclass(frozen=True)
 class Decision:
-    outcome: Outcome
-    reason: str  # one plain sentence
+    reason: Reason
+    guard: str | None = None
+    """The guard that the reason is about."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return _OUTCOMES.get(self.reason, "unresolved")
 
 
 def decide(
@@ -23,52 +36,29 @@ def decide(
     domain: Domain,
     against_twins: Sequence[Difference] = (),
 ) -> Decision:
-    """The first outcome that applies. `against_twins` holds the primary's difference from each twin."""
-    name, least = primary.metric, thresholds.primary.min_effect
-    size = abs(primary.delta or 0.0)
+    """The first reason that applies. `against_twins` holds the primary's difference from each twin."""
     if primary.verdict == "worse":
-        return Decision("worse", f"{name} is worse by {size:.3g}, and its interval excludes zero.")
+        return Decision("worse")
     breaches = list(_breaches(guards, thresholds, domain))
-    for guard, breach in breaches:
-        if guard.verdict == "worse":
-            return Decision("guard_failed", f"{breach}, and its interval excludes zero.")
-    if primary.verdict is None:
-        return Decision("unresolved", f"{name} or its interval is undefined.")
+    if failed := [guard for guard in breaches if guard.verdict == "worse"]:
+        return Decision("guard_failed", failed[0].metric)
     if primary.verdict != "better":
-        return Decision("unresolved", f"The interval for {name} includes zero.")
-    gain = f"{name} is better by {size:.3g}"
-    if doubt := _undefined_guard(guards, thresholds) or _twin_doubt(against_twins, thresholds):
-        return Decision("unresolved", f"{gain}, but {doubt}.")
+        return Decision("undefined" if primary.verdict is None else "includes_zero")
+    judged = {guard.metric for guard in guards if guard.verdict is not None}
+    if undefined := [rule.metric for rule in thresholds.guards if rule.metric not in judged]:
+        return Decision("guard_undefined", undefined[0])
+    if thresholds.must_beat_twin and {twin.verdict for twin in against_twins} != {"better"}:
+        return Decision("twin_not_beaten")
     if breaches and interval == "calibrated":  # a wide interval must not excuse harm
-        return Decision("unresolved", f"{breaches[0][1]}, although {gain}.")
-    if size < least:
-        return Decision("too_small", f"{gain}, short of the minimum effect of {least:g}.")
-    return Decision("adopted", f"{gain}, its interval excludes zero, and no guard failed.")
+        return Decision("guard_in_doubt", breaches[0].metric)
+    return Decision("too_small" if abs(primary.delta or 0.0) < thresholds.primary.min_effect else "better")
 
 
-def _breaches(
-    guards: Sequence[Difference], thresholds: Thresholds, domain: Domain
-) -> Iterator[tuple[Difference, str]]:
+def _breaches(guards: Sequence[Difference], thresholds: Thresholds, domain: Domain) -> Iterator[Difference]:
     """The guards whose delta alone reaches their limit. No change is no harm, even at a limit of 0."""
-    found, ways = {guard.metric: guard for guard in guards}, directions(domain)
+    found, metrics = {guard.metric: guard for guard in guards}, metrics_of(domain)
     for rule in thresholds.guards:
         if (guard := found.get(rule.metric)) and guard.delta is not None:
-            loss, limit = -ways[rule.metric] * guard.delta, rule.max_regression
-            if loss > 0 and loss >= limit:
-                yield guard, f"The guard {rule.metric} is worse by {loss:.3g} against a limit of {limit:g}"
-
-
-def _undefined_guard(guards: Sequence[Difference], thresholds: Thresholds) -> str | None:
-    judged = {guard.metric for guard in guards if guard.verdict is not None}
-    missing = [rule.metric for rule in thresholds.guards if rule.metric not in judged]
-    return f"the guard {missing[0]} is undefined" if missing else None
-
-
-def _twin_doubt(against_twins: Sequence[Difference], thresholds: Thresholds) -> str | None:
-    if not thresholds.must_beat_twin:
-        return None
-    if not against_twins:
-        return "the rule requires beating a twin and the candidate has none"
-    if any(twin.verdict != "better" for twin in against_twins):
-        return "the candidate is not resolvably better than its twin"
-    return None
+            loss = -metrics[rule.metric].direction * guard.delta
+            if loss > 0 and loss >= rule.max_regression:
+                yield guard

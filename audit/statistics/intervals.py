@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from studyspec.audit.statistics.metrics import defined
+from studyspec.audit.statistics.methods import Method, current
 from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.audit.statistics.resampling import resample_weights, weight_chunks
+from studyspec.audit.statistics.scores import defined
 from studyspec.errors import InputError
 from studyspec.language.metrics import Direction
 from studyspec.language.schema.domain import Domain
@@ -49,6 +50,7 @@ def differences(
     domain: Domain,
     bootstrap: Bootstrap,
     rivals: Mapping[str, int] = MappingProxyType({}),
+    method: Method | None = None,
 ) -> dict[str, Difference]:
     """Compare two runs, each given as its seeds' replicates.
 
@@ -58,7 +60,7 @@ def differences(
     pairs = [Pair.of(name, candidate, reference, domain) for name in dict.fromkeys(metrics)]
     draws = _resampled_deltas(pairs, len(reference[0].issued), bootstrap)
     return {
-        pair.name: _difference(pair, deltas, bootstrap, rivals.get(pair.name, 1))
+        pair.name: _difference(pair, deltas, bootstrap, rivals.get(pair.name, 1), method or current())
         for pair, deltas in zip(pairs, draws, strict=True)
     }
 
@@ -94,9 +96,9 @@ def _resampled_deltas(pairs: Sequence[Pair], windows: int, bootstrap: Bootstrap)
     return np.concatenate([[pair.deltas(weights) for pair in pairs] for weights in chunks], axis=-1)
 
 
-def _difference(pair: Pair, draws: Array, bootstrap: Bootstrap, rivals: int) -> Difference:
+def _difference(pair: Pair, draws: Array, bootstrap: Bootstrap, rivals: int, method: Method) -> Difference:
     ours, theirs = pair.values
-    calibrated = _interval(*pair.calibrated(bootstrap.level, rivals))
+    calibrated = _interval(*pair.calibrated(bootstrap.level, rivals, method))
     percentile = _interval(*pair.percentile(draws, bootstrap.level))
     deciding = calibrated if bootstrap.interval == "calibrated" else percentile
     noise = RESOLUTION * abs(float(theirs.mean()))

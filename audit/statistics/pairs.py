@@ -7,18 +7,18 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from studyspec.audit.statistics.calibrated import half_width, pseudo_values, seed_variances, window_variance
-from studyspec.audit.statistics.metrics import Metric, definition
+from studyspec.audit.statistics.calibrated import half_width, pseudo_values, seed_variances
+from studyspec.audit.statistics.methods import Method
 from studyspec.audit.statistics.records import Array, WindowStats
-from studyspec.language.metrics import Direction, directions
+from studyspec.audit.statistics.scores import Scorer
+from studyspec.language.metrics import Direction
 from studyspec.language.schema.domain import Domain
 
 
 @dataclass(frozen=True)
 class Pair:
     name: str
-    metric: Metric
-    direction: Direction
+    scorer: Scorer
     candidate: Sequence[Array]  # each seed's features, as (statistic, lead, window)
     reference: Sequence[Array]
 
@@ -26,9 +26,13 @@ class Pair:
     def of(
         cls, name: str, candidate: Sequence[WindowStats], reference: Sequence[WindowStats], domain: Domain
     ) -> "Pair":
-        metric = definition(name, domain)
-        ours, theirs = ([metric.features(seed) for seed in run] for run in (candidate, reference))
-        return cls(name, metric, directions(domain)[name], ours, theirs)
+        scorer = Scorer.of(name, domain)
+        ours, theirs = ([scorer.features(seed) for seed in run] for run in (candidate, reference))
+        return cls(name, scorer, ours, theirs)
+
+    @property
+    def direction(self) -> Direction:
+        return self.scorer.metric.direction
 
     def take(self, windows: NDArray[np.int64]) -> "Pair":
         ours, theirs = ([seed.take(windows, -1) for seed in run] for run in (self.candidate, self.reference))
@@ -38,7 +42,7 @@ class Pair:
     def values(self) -> tuple[Array, Array]:
         """Each seed's score, for the candidate and for the reference."""
         ours, theirs = (
-            np.array([self.metric.of(seed.mean(axis=-1)) for seed in run])
+            np.array([self.scorer.from_means(seed.mean(axis=-1)) for seed in run])
             for run in (self.candidate, self.reference)
         )
         return ours, theirs
@@ -53,12 +57,12 @@ class Pair:
 
         def weighted(features: Array) -> Array:
             means = features.reshape(-1, features.shape[-1]) @ weights.T
-            return self.metric.of(means.reshape(*features.shape[:2], -1))
+            return self.scorer.from_means(means.reshape(*features.shape[:2], -1))
 
         return self._contrast(weighted)
 
-    def calibrated(self, level: float, rivals: int) -> tuple[float, float]:
-        windows = window_variance(self._contrast(partial(pseudo_values, self.metric)))
+    def calibrated(self, level: float, rivals: int, method: Method) -> tuple[float, float]:
+        windows = method.window_variance(self._contrast(partial(pseudo_values, self.scorer)))
         reach = half_width([windows, *seed_variances(*self.values)], level, rivals)
         return self.delta - reach, self.delta + reach
 

@@ -5,18 +5,21 @@ deciding interval on it. Less their common mean, the trials' deltas are those of
 plus a constant, those of a better one. docs/statistics.md gives the assumptions.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from studyspec.audit.statistics.metrics import defined
+from studyspec.audit.statistics.methods import current
 from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.audit.statistics.resampling import resample_weights
+from studyspec.audit.statistics.scores import defined
+from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap, Thresholds
+from studyspec.plan.settings import PowerSettings
+from studyspec.plan.summaries import PowerSummary
 
 TARGET_POWER = 0.8
 STRETCH = 48  # windows: one ENSO cycle, so that a stretch keeps the dependence that short blocks lose
@@ -25,13 +28,11 @@ MIN_TRIALS, MAX_TRIALS, TRIAL_WINDOWS = 200, 2000, 300_000
 RESAMPLES = 200  # within each trial, when the percentile interval decides
 
 
-@dataclass(frozen=True)
-class Power:
-    """Both figures are None when the pilot cannot give the deciding interval."""
-
-    false_adoption: float | None  # how often any of the candidates is adopted although none is better
-    detectable_effect: float | None  # the gain in the primary that is adopted in 80% of trials
-    trials: int
+def estimate(design: PowerSettings, pilots: Sequence[Artifact]) -> PowerSummary:
+    pilot, other = (WindowStats.of_folds([artifact]) for artifact in pilots)
+    return power(
+        pilot, other, design.windows, design.candidates, design.thresholds, design.bootstrap, design.domain
+    )
 
 
 def power(
@@ -42,7 +43,7 @@ def power(
     thresholds: Thresholds,
     bootstrap: Bootstrap,
     domain: Domain,
-) -> Power:
+) -> PowerSummary:
     """For `candidates` judged on `windows` windows, each as unlike its reference as `pilot` is to `other`."""
     pair = Pair.of(thresholds.primary.metric, [pilot], [other], domain)
     available = len(pilot.issued)
@@ -51,7 +52,7 @@ def power(
     trials = np.array(list(_intervals(pair, splits, candidates, bootstrap)))
     low, delta, high = trials.T
     if not np.isfinite(trials).all() or np.ptp(delta) == 0:
-        return Power(None, None, len(trials))
+        return PowerSummary(false_adoption=None, detectable_effect=None, trials=len(trials))
     # Stretches of one short record vary less about its mean than fresh months do about the truth.
     scale = (1 - min(windows, stretch) / available) ** -0.5
     # Each trial counts twice, once with either run as the candidate.
@@ -59,7 +60,8 @@ def power(
     arm = scale * np.concatenate([delta - low, high - delta])
     needed = np.maximum(arm, thresholds.primary.min_effect) - luck
     false_adoption = 1 - (1 - np.mean(needed < 0)) ** candidates
-    return Power(float(false_adoption), defined(np.quantile(needed, TARGET_POWER)), len(trials))
+    effect = defined(np.quantile(needed, TARGET_POWER))
+    return PowerSummary(false_adoption=float(false_adoption), detectable_effect=effect, trials=len(trials))
 
 
 def _splits(available: int, windows: int, stretch: int, seed: int) -> NDArray[np.int64]:
@@ -82,7 +84,7 @@ def _intervals(
     )
     for trial in map(pair.take, splits):
         if bootstrap.interval == "calibrated":
-            low, high = trial.calibrated(bootstrap.level, candidates)
+            low, high = trial.calibrated(bootstrap.level, candidates, current())
         elif windows > bootstrap.block:
             low, high = trial.percentile(trial.deltas(weights), bootstrap.level)
         else:

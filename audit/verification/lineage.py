@@ -1,108 +1,95 @@
-"""Each artifact against its inputs and the ledger: its addresses, its summary and its pins."""
+"""Each artifact against its inputs and the ledger: its addresses, its summary, its code and what it read."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
-from studyspec.audit.artifacts import Artifact
-from studyspec.audit.governance.ledger import Ledger
-from studyspec.audit.statistics.power import power
-from studyspec.audit.statistics.records import WindowStats
-from studyspec.audit.verification.chain import place_of
-from studyspec.audit.verification.holdings import Holdings
-from studyspec.audit.verification.tally import Tally, disagreements
+from studyspec.audit.governance.permits import is_open, readers
+from studyspec.audit.ledger.events import Evaluated, Frozen
+from studyspec.audit.ledger.ledger import Ledger
+from studyspec.audit.statistics.power import estimate
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.audit.storage.code import read_code
+from studyspec.audit.verification.index import ArtifactIndex
+from studyspec.audit.verification.report import VerificationReport, disagreements, place_of
 from studyspec.hashing import digest
-from studyspec.plan.keys import SEALED
-from studyspec.plan.settings import PowerSettings, Settings
+from studyspec.plan.keys import identity_of, key_of
+from studyspec.plan.settings import PartSettings, PowerSettings
+from studyspec.plan.summaries import ModelSummary
 
-_SETTINGS = {kind.kind: kind for kind in Settings.__subclasses__()}
+Faults = Iterator[str]
 
 
-def check_lineage(holdings: Holdings, ledger: Ledger, tally: Tally) -> None:
-    for key, artifact in holdings.found.items():
-        if key not in holdings.unsound:
-            tally.collect(artifact.folder, _address_faults(artifact, holdings))
-            tally.collect(artifact.folder, _summary_faults(artifact, holdings))
+def check_lineage(index: ArtifactIndex, ledger: Ledger, report: VerificationReport) -> None:
+    rehearsed = bool(ledger.declarations) and all(one.rehearsal for one in ledger.declarations.values())
+    for artifact in index.all():
+        report.collect(artifact.folder, _address_faults(artifact, index))
+        report.collect(artifact.folder, _summary_faults(artifact, index))
+        if not (
+            rehearsed and artifact.manifest.synthetic
+        ):  # a rehearsal starts afresh beside earlier ones' files
+            report.collect(artifact.folder, _reading_faults(artifact, index, ledger))
     for entry in ledger.entries:
-        for identity, pin in (entry.get("pins") or {}).items():
-            found = holdings.found.get(pin["key"])
-            if not found or (found.manifest.get("identity"), found.sha256) != (identity, pin["sha256"]):
-                state = "is not the one that it pins" if found else "is missing or damaged"
-                tally.fault(f"{place_of(entry)}: the artifact artifacts/{pin['key']} {state}")
-            if pin != ledger.pins[identity]:
-                tally.fault(f"{place_of(entry)}: it pins another artifact for a step that was pinned before")
+        for identity, pin in entry.pins.items() if isinstance(entry, Evaluated | Frozen) else ():
+            with report.checking(place_of(entry)):
+                if index.pinned(pin).manifest.identity != identity:
+                    report.fault(f"{place_of(entry)}: artifacts/{pin.key} is not the step that it pins")
+    _check_code(index, report)
 
 
-def settings_of(artifact: Artifact) -> Settings:
-    """Settings that a later release added take their defaults, which no identity holds."""
-    return _SETTINGS[artifact.manifest["kind"]].model_validate(artifact.settings)
+def _check_code(index: ArtifactIndex, report: VerificationReport) -> None:
+    for folder in sorted(index.code.glob("[!.]*")):
+        with report.checking(folder):
+            report.checked["plugged-in models"] += 1
+            if digest(read_code(folder)) != folder.name:
+                report.fault(f"{folder} was altered: it is not the source that its hash names")
+    used = {one.manifest.data for one in index.all() if one.manifest.kind == "train"}
+    for address in sorted(address for address in used if address and not (index.code / address).is_dir()):
+        report.note(f"The source of a plugged-in model, code/{address}, is not kept here.")
 
 
-def sealed_identity(artifact: Artifact, holdings: Holdings) -> str:
-    """The identity that a test evaluation had in its protocol, before the test values could be hashed."""
-    if part_of(artifact) == "test":
-        return _identity(artifact, _addresses(artifact, holdings, "identity"), SEALED)
-    inputs = {
-        role: [
-            sealed_identity(need, holdings) if part_of(need) == "test" else need.manifest["identity"]
-            for need in needs
-        ]
-        for role, needs in holdings.inputs(artifact).items()
-    }
-    return _identity(artifact, inputs, artifact.manifest["data"])
-
-
-def _identity(artifact: Artifact, inputs: dict[str, list[str]], data: str | None) -> str:
-    settings = settings_of(artifact).model_dump(mode="json", exclude_defaults=True)
-    return digest([artifact.manifest["kind"], settings, inputs, data])
-
-
-def _addresses(artifact: Artifact, holdings: Holdings, name: str) -> dict[str, list[str]]:
-    return {
-        role: [need.manifest[name] for need in needs] for role, needs in holdings.inputs(artifact).items()
-    }
-
-
-def part_of(artifact: Artifact) -> str | None:
-    return artifact.settings.get("part")
-
-
-def needs_of(artifact: Artifact, holdings: Holdings) -> list[Artifact]:
-    return [need for needs in holdings.inputs(artifact).values() for need in needs]
-
-
-def _address_faults(artifact: Artifact, holdings: Holdings) -> Iterator[str]:
-    manifest = artifact.manifest
-    if manifest["identity"] != _identity(
-        artifact, _addresses(artifact, holdings, "identity"), manifest["data"]
-    ):
+def _address_faults(artifact: Artifact, index: ArtifactIndex) -> Faults:
+    manifest, inputs = artifact.manifest, index.inputs(artifact)
+    identities = {role: [need.manifest.identity for need in needs] for role, needs in inputs.items()}
+    if manifest.identity != identity_of(manifest.settings, identities, manifest.data):
         yield "its identity does not follow from its settings, inputs and data"
-    key = digest([manifest["identity"], manifest["version"], _addresses(artifact, holdings, "key")])
-    if not key == artifact.key == artifact.folder.name:
+    keys = {role: [need.key for need in needs] for role, needs in inputs.items()}
+    if artifact.key != key_of(manifest.identity, manifest.version, keys):
         yield "its key does not follow from its identity, version and inputs"
-    for need in (need for needs in manifest["inputs"].values() for need in needs):
-        if holdings.artifact(need["key"]).content != need["content"]:
-            yield f"it was built from other files than artifacts/{need['key']} now holds"
+    for need in (need for needs in manifest.inputs.values() for need in needs):
+        if index.input(need).content != need.content:
+            yield f"it was built from other files than artifacts/{need.key} now holds"
 
 
-def _summary_faults(artifact: Artifact, holdings: Holdings) -> Iterator[str]:
-    manifest, settings = artifact.manifest, settings_of(artifact)
-    inherited = any(need.manifest["test_data_read"] for need in needs_of(artifact, holdings))
-    if manifest["test_data_read"] != (inherited or part_of(artifact) == "test"):
+def _summary_faults(artifact: Artifact, index: ArtifactIndex) -> Faults:
+    manifest, settings = artifact.manifest, artifact.manifest.settings
+    inherited = any(need.manifest.test_data_read for need in index.needs(artifact))
+    if manifest.test_data_read != (
+        inherited or (isinstance(settings, PartSettings) and settings.part == "test")
+    ):
         yield "`test_data_read` does not follow from its inputs"
-    if inherited and manifest["kind"] != "evaluate":
+    if inherited and manifest.kind not in ("evaluate", "wavelets"):
         yield "it was built from test months, which only a final test's evaluations may read"
-    for selector, checkpoint in artifact.summary.get("checkpoints", {}).items():
-        if manifest["files"].get(checkpoint["file"]) != checkpoint["sha256"]:
+    for selector, checkpoint in (
+        manifest.summary.checkpoints.items() if isinstance(manifest.summary, ModelSummary) else ()
+    ):
+        if manifest.files.get(checkpoint.file) != checkpoint.sha256:
             yield f"the hash of its `{selector}` checkpoint is not that of a file in it"
-    if isinstance(settings, PowerSettings) and manifest["version"] == settings.version:
-        pilot, other = (
-            WindowStats.read(a.path("window_stats.parquet")) for a in holdings.inputs(artifact)["pilot"]
-        )
-        design = (
-            settings.windows,
-            settings.candidates,
-            settings.thresholds,
-            settings.bootstrap,
-            settings.domain,
-        )
-        yield from disagreements(artifact.summary, asdict(power(pilot, other, *design)))
+    if isinstance(settings, PowerSettings) and manifest.version == settings.version:
+        pilots = index.inputs(artifact)["pilot"]
+        if all(all(map(pilot.has, pilot.manifest.files)) for pilot in pilots):
+            yield from disagreements(manifest.summary.model_dump(), estimate(settings, pilots).model_dump())
+
+
+def _reading_faults(artifact: Artifact, index: ArtifactIndex, ledger: Ledger) -> Faults:
+    """No artifact may have seen months that the ledger does not say it saw."""
+    manifest = artifact.manifest
+    models = (model.manifest.identity for model in index.inputs(artifact).get("model", ()))
+    seen_by = readers(manifest.settings, manifest.identity, models)
+    for one in [artifact, *index.needs(artifact)]:
+        part = one.manifest.settings
+        if isinstance(part, PartSettings) and not is_open(ledger, part, one.manifest.identity, seen_by):
+            yield f"`{manifest.label}` read {part.part} months, unknown to the ledger"
+    for months in manifest.observed_months["train"] if manifest.data else ():
+        if not {month for read in ledger.touching(months, "read") for month in read.months or ()}.issuperset(
+            months
+        ):
+            yield f"`{manifest.label}` read {months}, and the ledger does not record it"

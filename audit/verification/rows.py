@@ -3,21 +3,31 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
 from textwrap import shorten
 
 import duckdb
 
-from studyspec.audit.verification.tally import disagreements
+from studyspec.audit.verification.report import disagreements
 from studyspec.errors import StudyError
 from studyspec.hashing import Json
 
 Connection = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
 
 _MOST_SURPLUS_ROWS = 1_000_000
 _RESULTS = ("scores", "member_scores", "lead_scores", "comparisons", "decisions")
-_RENAMED = ("run", "consultation", "candidate", "reference", "superseded")
+_RENAMED = (
+    "run",
+    "consultation",
+    "candidate",
+    "reference",
+    "comparison",
+    "superseded",
+    "tier",
+    "reason",
+    "note",
+    "store",
+)
 _NAMING = (
     "study run store part diagnostic consultation comparison effect candidate reference split member "
     "case_study issued lead metric selector step measure item series resample seq"
@@ -31,14 +41,6 @@ _DEFINITIONS = """
 """
 
 
-@dataclass(frozen=True)
-class Difference:
-    study: str | None
-    stored: bool
-    """False for a row that the database merely lacks."""
-    text: str
-
-
 def definitions(connection: Connection) -> dict[tuple[str, str], str]:
     """The SQL of each table, view and macro. Namesakes in other schemas run together."""
     found: dict[tuple[str, str], str] = defaultdict(str)
@@ -47,38 +49,44 @@ def definitions(connection: Connection) -> dict[tuple[str, str], str]:
     return dict(found)
 
 
-def compare_table(stored: Connection, fresh: Connection, name: str) -> tuple[int, list[Difference]]:
-    """How many rows the stored table has, and how it differs in the columns that it has."""
+def compare_table(stored: Connection, fresh: Connection, name: str) -> tuple[int, list[str]]:
+    """How many rows the stored table has, and how they differ."""
     theirs, ours = stored.table(name), fresh.table(name)
-    if unknown := set(theirs.columns).difference(ours.columns):
-        raise StudyError(f"the column {min(unknown)} does not belong in it")
     if len(theirs) > len(ours) + _MOST_SURPLUS_ROWS:
         raise StudyError(f"it holds {len(theirs):,} rows, and the evidence gives {len(ours):,}")
-    found = fresh.from_arrow(theirs.to_arrow_table())
-    return len(theirs), _differences(found, ours.select(*map(duckdb.ColumnExpression, theirs.columns)))
+    return len(theirs), list(_differences(fresh.from_arrow(theirs.to_arrow_table()), ours, missing_too=True))
 
 
-def invented_results(stored: Connection, fresh: Connection, name: str) -> list[Difference]:
+def invented_results(stored: Connection, fresh: Connection, name: str) -> tuple[int, list[str]]:
     """Validation and test results that the evidence gives under no name. Renaming changes none of them."""
     if name not in _RESULTS:
-        return []
-    columns = [c for c in stored.table(name).columns if c not in _RENAMED]
+        return 0, []
+    columns = [duckdb.ColumnExpression(c) for c in stored.table(name).columns if c not in _RENAMED]
     theirs, ours = (
-        connection.table(name)
-        .filter("tier NOT IN ('E1-TRAIN', 'E2-SIM')")
-        .select(*map(duckdb.ColumnExpression, columns))
-        .distinct()
+        connection.table(name).filter("tier NOT IN ('E1-TRAIN', 'E2-SIM')").select(*columns).distinct()
         for connection in (stored, fresh)
     )
-    return [d for d in _differences(fresh.from_arrow(theirs.to_arrow_table()), ours) if d.stored]
+    found = fresh.from_arrow(theirs.limit(len(ours) + _MOST_SURPLUS_ROWS).to_arrow_table())
+    return len(found), list(_differences(found, ours, missing_too=False))
 
 
-def _differences(found: duckdb.DuckDBPyRelation, derived: duckdb.DuckDBPyRelation) -> list[Difference]:
-    surplus, lacking = _grouped(found.except_(derived)), _grouped(derived.except_(found))
-    return [d for row in surplus | lacking for d in _paired(row, surplus[row], lacking[row])]
+def _differences(found: Relation, derived: Relation, *, missing_too: bool) -> Iterator[str]:
+    surplus = _grouped(found.except_(derived))
+    lacking = _grouped(derived.except_(found) if missing_too else derived) if missing_too or surplus else {}
+    for title in surplus | lacking if missing_too else surplus:
+        others = list(lacking.get(title, ()))
+        for row in surplus.get(title, ()):
+            nearest = min(others, key=lambda other: len(list(disagreements(row, other))), default=None)
+            if nearest is None:
+                yield f"row ({title}): the evidence gives no such row"
+            elif faults := [shorten(fault, 300) for fault in disagreements(row, nearest)]:
+                yield f"row ({title}): {'; '.join(faults)}"
+            if missing_too and nearest:
+                others.remove(nearest)
+        yield from (f"row ({title}): it is missing" for _ in others if missing_too)
 
 
-def _grouped(rows: duckdb.DuckDBPyRelation) -> dict[str, list[Json]]:
+def _grouped(rows: Relation) -> dict[str, list[Json]]:
     """Rows by the columns that say what they are about."""
     groups, columns = defaultdict(list), rows.columns
     naming = [column for column in columns if column in _NAMING.split()]
@@ -88,13 +96,3 @@ def _grouped(rows: duckdb.DuckDBPyRelation) -> dict[str, list[Json]]:
             row
         )
     return groups
-
-
-def _paired(title: str, surplus: list[Json], lacking: list[Json]) -> Iterator[Difference]:
-    for stored, derived in zip_longest(surplus, lacking):
-        if stored and derived:
-            text = "; ".join(shorten(fault, 300) for fault in disagreements(stored, derived))
-        else:
-            text = "the evidence gives no such row" if stored else "it is missing"
-        if text:
-            yield Difference((stored or derived).get("study"), bool(stored), f"row ({title}): {text}")

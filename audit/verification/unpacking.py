@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from studyspec.audit.verification.holdings import is_contained
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.workspace import Workspace
+from studyspec.audit.verification.index import is_contained
 from studyspec.errors import InputError, StudyError
 
 MOST_FILES = 200_000

@@ -2,37 +2,44 @@
 
 from collections.abc import Callable
 
-from studyspec.audit.verification.accounting import check_accounts
-from studyspec.audit.verification.chain import Chain, read_chain
+from studyspec.audit.ledger.ledger import Ledger
+from studyspec.audit.results.evidence import Evidence
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.audit.verification.conclusions import check_conclusions
 from studyspec.audit.verification.database import check_database
-from studyspec.audit.verification.holdings import Holdings, take_stock
+from studyspec.audit.verification.index import ArtifactIndex, index_artifacts
 from studyspec.audit.verification.label import BundleLabel
 from studyspec.audit.verification.lineage import check_lineage
+from studyspec.audit.verification.replay import replay
+from studyspec.audit.verification.report import VerificationReport
 from studyspec.audit.verification.reports import check_reports
-from studyspec.audit.verification.rules import check_rules
 from studyspec.audit.verification.studies import check_studies
-from studyspec.audit.verification.tally import Tally
-from studyspec.audit.workspace import Workspace
 
-Check = Callable[[Holdings, Chain, Tally], None]
+DeepCheck = Callable[[ArtifactIndex, VerificationReport], None]
 
 
-def verify(workspace: Workspace, ledger_head: str | None = None, deep: Check | None = None) -> Tally:
+def verify(
+    workspace: Workspace, ledger_head: str | None = None, deep: DeepCheck | None = None
+) -> VerificationReport:
     """It writes nothing in the workspace. `deep` is a further check, made only if no fault is found."""
-    tally = Tally(workspace.root)
-    ledger = read_chain(workspace.ledger, tally)
-    tally.head = ledger.head
-    if ledger_head and not any(entry["hash"].startswith(ledger_head) for entry in ledger.entries):
-        tally.fault(f"{workspace.ledger} does not hold the head {ledger_head}: it was truncated or rewritten")
-    check_rules(ledger, tally)
-    label = BundleLabel.check(workspace, ledger, tally)
-    holdings = take_stock(workspace, set(label.withheld if label else ()), tally)
-    for check in (check_lineage, check_accounts, check_conclusions):
-        check(holdings, ledger, tally)
-    records = check_studies(holdings, ledger, tally)
-    check_database(holdings, ledger, records, tally)
-    check_reports(holdings, ledger, records, tally)
-    if deep and not tally.faults:
-        deep(holdings, ledger, tally)
-    return tally
+    report = VerificationReport(workspace.root, bundled=workspace.is_bundle)
+    ledger, index, studies = verify_evidence(workspace, report)
+    for head in ledger_head.split(",") if ledger_head else ():
+        if not any(entry.hash.startswith(head) for entry in ledger.entries):
+            report.fault(f"{workspace.ledger} does not hold the head {head}: it was truncated or rewritten")
+    check_database(workspace, ledger, studies, report)
+    check_reports(workspace, studies, report)
+    if deep and not report.faults:
+        deep(index, report)
+    return report
+
+
+def verify_evidence(
+    workspace: Workspace, report: VerificationReport
+) -> tuple[Ledger, ArtifactIndex, list[Evidence]]:
+    """All but the database and the reports, which are derived from it."""
+    ledger = replay(workspace.ledger, report)
+    index = index_artifacts(workspace, BundleLabel.check(workspace, ledger, report), report)
+    check_lineage(index, ledger, report)
+    check_conclusions(index, ledger, report)
+    return ledger, index, check_studies(index, ledger, report)

@@ -3,9 +3,9 @@
 import json
 import os
 
-from studyspec.audit.artifacts import Artifact
-from studyspec.audit.files import write_text
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.audit.storage.files import write_text
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.plan import cost
 from studyspec.plan.steps import Step
 
@@ -25,8 +25,8 @@ class Speeds:
         return cost.seconds(step) * self._taken / self._modelled
 
     def learn(self, step: Step, artifact: Artifact) -> None:
-        if step.kind == "train" and not artifact.manifest["provenance"]["resumed"]:
-            self._taken += artifact.manifest["provenance"]["seconds"]
+        if step.kind == "train" and not artifact.manifest.provenance.resumed:
+            self._taken += artifact.manifest.provenance.seconds
             self._modelled += cost.seconds(step)
             write_text(self._path, json.dumps([self._taken, self._modelled]))
 

@@ -6,14 +6,20 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from studyspec import __version__
 from studyspec.language.schema.domain import Domain
 from studyspec.language.source import Source
 from studyspec.language.study import Store
 from studyspec.runtime.sources.series import units_of
 from studyspec.runtime.stores.arrays import Array
+from studyspec.version import VERSION
 
 _SERIES = ("member", "init", "lead")
+
+
+def with_units(forecasts: xr.Dataset, units: str) -> xr.Dataset:
+    for variable in forecasts.data_vars.values() if units else ():
+        variable.attrs["units"] = units
+    return forecasts
 
 
 def forecast_dataset(
@@ -43,14 +49,6 @@ def forecast_dataset(
         coordinate.encoding["_FillValue"] = None  # CF forbids missing values in a coordinate
     return dataset.assign_attrs(
         Conventions="CF-1.10",
-        source=f"studyspec {__version__}",
+        source=f"studyspec {VERSION}",
         comment="init is the last observed month, and lead 1 the month after it.",
     )
-
-
-def with_units(forecasts: xr.Dataset, target: Store | None, data: Path | None) -> xr.Dataset:
-    """Label the forecasts with the units in which the target is read, if those can be told."""
-    if target and (units := units_of(Source(target.name, target.spec, data or target.folder))):
-        for variable in forecasts.data_vars.values():
-            variable.attrs["units"] = units
-    return forecasts

@@ -1,25 +1,14 @@
 """The one way to build a network from its declaration."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import nn
 
 from studyspec.language.schema.runs import EarthformerSpec, ModelSpec
 from studyspec.runtime.models.earthformer.model import Earthformer
+from studyspec.runtime.models.geometry import Geometry
 from studyspec.runtime.models.plugins import build_plugin
 
-
-@dataclass(frozen=True)
-class Geometry:
-    """The shapes that the data dictate."""
-
-    context: int
-    horizon: int
-    rows: int
-    columns: int
-    in_channels: int
-    out_channels: int
+__all__ = ["Geometry", "build_network"]
 
 
 def build_network(spec: ModelSpec, geometry: Geometry) -> nn.Module:

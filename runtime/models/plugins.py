@@ -8,19 +8,19 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from pydantic import ConfigDict, ValidationError, create_model
-from torch import nn
+from torch import Tensor, nn
 
 from studyspec.errors import InputError
 from studyspec.hashing import Json
 from studyspec.language.plugins import Plugin
 from studyspec.language.schema.runs import PluginSpec
+from studyspec.runtime.models.geometry import Geometry
 
-if TYPE_CHECKING:
-    from studyspec.runtime.models.network import Geometry
+_BATCH, _ROUND_OFF = 4, 1e-5
 
 _allowed: dict[str, Plugin] = {}
 _imported: dict[str, tuple[Path, str]] = {}
@@ -31,7 +31,7 @@ def allow(plugin: Plugin) -> None:
     _allowed[plugin.type] = plugin
     if str(plugin.folder) not in sys.path:
         sys.path.insert(0, str(plugin.folder))
-    sources = plugin.sources()
+    sources = plugin.sources
     if any(_imported.get(name) != (plugin.folder, source) for name, source in sources.items()):
         importlib.invalidate_caches()
         for name, source in sources.items():  # a notebook would otherwise train the code from before an edit
@@ -39,7 +39,7 @@ def allow(plugin: Plugin) -> None:
             _imported[name] = plugin.folder, source
 
 
-def build_plugin(spec: PluginSpec, geometry: "Geometry") -> nn.Module:
+def build_plugin(spec: PluginSpec, geometry: Geometry) -> nn.Module:
     if spec.type not in _allowed:
         raise InputError(f"The model {spec.type} is Python code. If you trust it, pass --allow-code.")
     with _blaming(spec):
@@ -68,7 +68,7 @@ def _validated(settings: Json, factory: Callable[..., Any]) -> Json:
 
 
 @torch.no_grad()
-def _probe(network: nn.Module, geometry: "Geometry", spec: PluginSpec) -> None:
+def _probe(network: nn.Module, geometry: Geometry, spec: PluginSpec) -> None:
     space = (geometry.rows, geometry.columns)
     given = (2, geometry.context, *space, geometry.in_channels)
     wanted = (2, geometry.horizon, *space, geometry.out_channels)
@@ -79,6 +79,30 @@ def _probe(network: nn.Module, geometry: "Geometry", spec: PluginSpec) -> None:
             f"The model {spec.type} turns {given} into {found}, and must give {wanted}: "
             "(batch, month, row, column, channel)."
         )
+
+
+@torch.no_grad()
+def refuse_mixing(network: nn.Module, geometry: Geometry, spec: PluginSpec, device: torch.device) -> None:
+    """Later windows hold the earlier ones' targets, so a forecast must not depend on the other rows."""
+    shape = (_BATCH, geometry.context, geometry.rows, geometry.columns, geometry.in_channels)
+    first, second = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0)).to(device)
+
+    def forecast(batch: Tensor) -> Tensor:
+        with torch.random.fork_rng([device] if device.type == "cuda" else []), _blaming(spec):
+            found: Tensor = network.eval()(batch.clone())
+        return found
+
+    for size in (_BATCH, 2):
+        together = forecast(first[:size])
+        for row in range(size):
+            others = second[:size].clone()
+            others[row] = first[row]
+            if (forecast(others)[row] - together[row]).abs().max() > _ROUND_OFF * together.abs().max():
+                raise InputError(
+                    f"The model {spec.type} gives a window another forecast when the other windows of its "
+                    "batch change. Those hold the months that it is to predict. Keep the first axis apart "
+                    "in `forward`: no mean, attention, batch statistics or memory across it."
+                )
 
 
 @contextmanager

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from studyspec.audit.artifacts import Artifact
+from studyspec.audit.storage.artifacts import Artifact
 from studyspec.errors import InputError
-from studyspec.hashing import Json, file_digest
+from studyspec.hashing import file_digest
 from studyspec.language.schema.forecasts import Convention
 from studyspec.months import month_name
 from studyspec.plan.settings import OutsideSettings
+from studyspec.plan.summaries import Checkpoint, OutsideSummary
 from studyspec.runtime.job import Job
-from studyspec.runtime.stores.arrays import Array, read_member
+from studyspec.runtime.stores.arrays import Array
 from studyspec.runtime.stores.fitted import Fitted
 
 _FILE = "hindcasts.safetensors"
@@ -36,13 +37,13 @@ class Hindcasts:
         return self.values[np.searchsorted(self.issued, list(issued))]
 
 
-def import_hindcasts(job: Job[OutsideSettings]) -> Json:
+def import_hindcasts(job: Job[OutsideSettings]) -> OutsideSummary:
     from studyspec.runtime.outside.gridded import exported_from, read_gridded
     from studyspec.runtime.outside.table import read_table
 
     assert job.file
     (fit,), settings = job.inputs["fit"], job.settings
-    fitted = Fitted(**read_member(fit, fit.summary["members"][0]))
+    fitted = Fitted.read(fit)
     inits, leads, values = (read_table if settings.index else read_gridded)(job.file, settings)
     values = values[:, _lead_positions(leads, settings, job.file)]
     values = values if settings.index else np.where(fitted.ocean, values, 0)
@@ -51,13 +52,13 @@ def import_hindcasts(job: Job[OutsideSettings]) -> Json:
     _check_anomalies(values[whole], fitted, job.file)
     arrays = {"issued": issued[whole].astype(np.int64), "values": values[whole].astype(np.float32)}
     (job.out / _FILE).write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
-    checkpoint = {"step": 0, "file": _FILE, "sha256": file_digest(job.out / _FILE)}
-    return {
-        "issued": [month_name(month) for month in issued[whole].tolist()],
-        "incomplete": [month_name(month) for month in issued[~whole].tolist()],
-        "exported_from": [] if settings.index else exported_from(job.file),
-        "checkpoints": {"best": checkpoint, "last": checkpoint},
-    }
+    checkpoint = Checkpoint(step=0, file=_FILE, sha256=file_digest(job.out / _FILE))
+    return OutsideSummary(
+        issued=tuple(map(month_name, issued[whole].tolist())),
+        incomplete=tuple(map(month_name, issued[~whole].tolist())),
+        exported_from=() if settings.index else tuple(exported_from(job.file)),
+        checkpoints={"best": checkpoint, "last": checkpoint},
+    )
 
 
 def _lead_positions(leads: Array, settings: OutsideSettings, file: Path) -> list[int]:

@@ -8,7 +8,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from studyspec.audit.files import write_text
+from studyspec.audit.storage.files import write_text
 from studyspec.errors import InputError, StudyError
 from studyspec.hashing import Json
 from studyspec.language.schema.domain import Grid

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import requests
 
-from studyspec.audit.files import replacing
+from studyspec.audit.storage.files import replacing
 from studyspec.errors import InputError, StudyError
 from studyspec.hashing import file_digest
 from studyspec.language.schema.domain import Grid

@@ -1,1 +1,1 @@
-"""Anomalies and wavelet coefficients, and the one door to them."""
+"""Anomalies of each store: what is fitted to its train months, and each split made with that."""

@@ -8,7 +8,8 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 
-from studyspec.audit.artifacts import Artifact
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.plan.summaries import StoreSummary
 
 Array = NDArray[Any]
 
@@ -41,13 +42,14 @@ def write_member(folder: Path, position: int, arrays: Mapping[str, Array]) -> No
 
 
 def read_array(artifact: Artifact, member: str, name: str) -> Array:
-    path = artifact.path(f"{_group(artifact.summary['members'].index(member))}/{name}")
+    path = artifact.path(f"{_group(artifact.summary(StoreSummary).members.index(member))}/{name}")
     return np.asarray(zarr.open_array(path, mode="r", zarr_format=3)[:])
 
 
-def read_member(artifact: Artifact, member: str) -> dict[str, Array]:
-    group = _group(artifact.summary["members"].index(member))
-    held = [name for name in _DIMENSIONS if f"{group}/{name}/zarr.json" in artifact.manifest["files"]]
+def read_member(artifact: Artifact, member: str, wanted: type) -> dict[str, Array]:
+    """Those of a dataclass's fields that the artifact holds."""
+    group = _group(artifact.summary(StoreSummary).members.index(member))
+    held = [name for name in wanted.__annotations__ if f"{group}/{name}/zarr.json" in artifact.manifest.files]
     return {name: read_array(artifact, member, name) for name in held}
 
 

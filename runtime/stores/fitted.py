@@ -1,19 +1,18 @@
-"""What is fitted to one member's train months, and how it turns any months into coefficients."""
+"""What is fitted to one member's train months, and how it turns any months into anomalies."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.eofs import leading_modes
 from studyspec.errors import InputError
 from studyspec.language.schema.domain import Grid
 from studyspec.months import Months, month_name
 from studyspec.plan.settings import FitSettings
-from studyspec.runtime.stores.arrays import Array
-from studyspec.runtime.stores.modes import leading_modes
-from studyspec.runtime.stores.quantiles import channel_quantiles, map_quantiles
+from studyspec.plan.summaries import StoreSummary
+from studyspec.runtime.stores.arrays import Array, read_member
 from studyspec.runtime.stores.regions import cell_areas
-from studyspec.runtime.stores.wavelets import Wavelets
 
 
 @dataclass(frozen=True)
@@ -22,12 +21,14 @@ class Fitted:
     climatology: Array
     """Each calendar month's mean, less the trend since month 0."""
     trend: Array
-    mean: Array
-    scale: Array
     deviation: Array
     """Of the ocean's anomalies, as one number."""
     modes: Array | None = None
-    quantiles: Array | None = None
+
+    @classmethod
+    def read(cls, fit: Artifact, member: str | None = None) -> "Fitted":
+        """Without a name, the first member's."""
+        return cls(**read_member(fit, member or fit.summary(StoreSummary).members[0], cls))
 
     def arrays(self) -> dict[str, Array]:
         return {name: array for name, array in vars(self).items() if array is not None}
@@ -44,31 +45,20 @@ class Fitted:
             anomalies = np.where(self.ocean, (anomalies * roots) @ self.modes.T @ self.modes / roots, 0)
         return anomalies.astype(np.float32)
 
-    def coefficients(self, anomalies: Array, wavelets: Wavelets) -> Array:
-        channel = wavelets.channel.numpy()
-        values: Array = wavelets.analyze(torch.from_numpy(anomalies)).numpy()
-        values = (values - self.mean[channel]) / self.scale[channel]
-        return values if self.quantiles is None else map_quantiles(values, channel, *self.quantiles)
 
-
-def fit_member(values: Array, settings: FitSettings, wavelets: Wavelets, match: Array | None) -> Fitted:
-    """Fit to (month, cell) values of the settings' hull. `match` holds the quantiles to map onto."""
-    months, grid, channel = settings.months, settings.grid, wavelets.channel.numpy()
-    fitted = _seasons(values, settings, wavelets.channels)
+def fit_member(values: Array, settings: FitSettings) -> Fitted:
+    """Fit to (month, cell) values of the settings' hull."""
+    months, grid = settings.months, settings.grid
+    fitted = _seasons(values, settings)
     train = values[months.within(months.hull(settings.climatology))]
     if settings.modes:
         fitted = replace(fitted, modes=_modes(fitted.anomalies(train, months, grid), settings.modes, grid))
     anomalies = fitted.anomalies(train, months, grid)
-    fitted = _normalizing(fitted, fitted.coefficients(anomalies, wavelets), channel)
-    fitted = replace(fitted, deviation=np.array([anomalies[:, fitted.ocean].std() or 1], np.float32))
-    if match is None:
-        return fitted
-    own = channel_quantiles(fitted.coefficients(anomalies, wavelets), channel)
-    return replace(fitted, quantiles=np.stack([own, match]))
+    return replace(fitted, deviation=np.array([anomalies[:, fitted.ocean].std() or 1], np.float32))
 
 
-def _seasons(values: Array, settings: FitSettings, channels: int) -> Fitted:
-    """The mask, trend and climatology, with a normalization that changes nothing yet."""
+def _seasons(values: Array, settings: FitSettings) -> Fitted:
+    """The mask, trend and climatology."""
     hull, base = settings.months.hull(settings.climatology), settings.climatology
     if len(base) < 12:
         raise InputError(f"the climatology {base} lacks some calendar months. Give it at least 12 months.")
@@ -79,8 +69,7 @@ def _seasons(values: Array, settings: FitSettings, channels: int) -> Fitted:
         trend = _trend(values[settings.months.within(hull)], settings.months)
     numbers = np.array(list(base))
     climatology = _calendar_means(values[base.within(hull)] - numbers[:, None] * trend, numbers)
-    ones = np.ones(channels, np.float32)
-    return Fitted(ocean, climatology, trend, 0 * ones, ones, ones[:1])
+    return Fitted(ocean, climatology, trend, np.ones(1, np.float32))
 
 
 def _ocean(values: Array, months: Months) -> Array:
@@ -113,9 +102,3 @@ def _modes(anomalies: Array, count: int, grid: Grid) -> Array:
     if len(modes) < count:
         raise InputError(f"the train months hold only {len(modes)} modes. Lower `modes` from {count}.")
     return modes
-
-
-def _normalizing(fitted: Fitted, raw: Array, channel: Array) -> Fitted:
-    samples = (raw[:, channel == number].astype(np.float64) for number in np.unique(channel))
-    mean, deviation = np.array([(sample.mean(), sample.std()) for sample in samples], np.float32).T
-    return replace(fitted, mean=mean, scale=np.where(deviation > 0, deviation, np.float32(1)))

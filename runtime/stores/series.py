@@ -1,35 +1,41 @@
 """Reading stores: which member's months go with which. Nothing is loaded until it is asked for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
-from studyspec.audit.artifacts import Artifact
+from studyspec.audit.storage.artifacts import Artifact
 from studyspec.errors import InputError
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from studyspec.language.schema.runs import Weighted
 from studyspec.months import Months
-from studyspec.runtime.stores.arrays import Array, read_array, read_member
+from studyspec.plan.settings import EvaluateSettings, TrainSettings
+from studyspec.plan.summaries import StoreSummary
+from studyspec.runtime.stores.arrays import Array, read_array
 from studyspec.runtime.stores.fitted import Fitted
+from studyspec.runtime.stores.regions import region_weights
 
 
 @dataclass(frozen=True)
-class Store:
+class StoredPart:
     fit: Artifact
     part: Artifact
+    wavelets: Artifact | None
 
     @property
     def members(self) -> list[str]:
-        return sorted(self.part.summary["members"])
+        return sorted(self.part.summary(StoreSummary).members)
 
     @property
     def months(self) -> Months:
-        return Months.parse(self.part.summary["months"])
+        return self.part.summary(StoreSummary).months
 
 
 @dataclass(frozen=True)
 class Series:
     """Consecutive months of one member, in stores that lie side by side. The first is the target."""
 
-    stores: tuple[Store, ...]
+    stores: tuple[StoredPart, ...]
     member: str
     months: Months
     position: int | None = None
@@ -44,14 +50,23 @@ class Series:
     def sides(self) -> int:
         return len(self.stores)
 
+    @property
+    def has_wavelets(self) -> bool:
+        return bool(self.stores and self.stores[0].wavelets)
+
     def fitted(self, side: int = 0) -> Fitted:
-        return Fitted(**read_member(self.stores[side].fit, self.member))
+        return Fitted.read(self.stores[side].fit, self.member)
 
     def anomalies(self, side: int = 0) -> Array:
-        return self._read("anomalies", self.stores[side])
+        return self._read("anomalies", self.stores[side].part)
 
     def coefficients(self, side: int = 0) -> Array:
-        return self._read("coefficients", self.stores[side])
+        return self._read("coefficients", self.wavelets(side))
+
+    def wavelets(self, side: int = 0) -> Artifact:
+        artifact = self.stores[side].wavelets
+        assert artifact, "the plan gives wavelets to every step that uses them"
+        return artifact
 
     def windows(self, length: int) -> int:
         return max(0, len(self.months) - length + 1)
@@ -62,30 +77,29 @@ class Series:
     def before_tail(self, count: int) -> "Series":
         return replace(self, months=Months(self.months.first, self.months.tail(count).first - 1))
 
-    def _read(self, name: str, store: Store) -> Array:
-        return read_array(store.part, self.member, name)[self.months.within(store.months)]
+    def _read(self, name: str, artifact: Artifact) -> Array:
+        return read_array(artifact, self.member, name)[
+            self.months.within(artifact.summary(StoreSummary).months)
+        ]
 
 
-def open_stores(inputs: Mapping[str, tuple[Artifact, ...]], part: str) -> list[Store]:
-    return [Store(*pair) for pair in zip(inputs["fit"], inputs[part], strict=True)]
+def open_stores(inputs: Mapping[str, tuple[Artifact, ...]], part: str) -> list[StoredPart]:
+    found = zip_longest(inputs["fit"], inputs[part], inputs.get(f"{part}_wavelets", ()))
+    return [StoredPart(*artifacts) for artifacts in found]
 
 
-def side_by_side(stores: Sequence[Store]) -> list[Series]:
+def side_by_side(stores: Sequence[StoredPart]) -> list[Series]:
     """Join stores by member, over the months that they share."""
     members, months = stores[0].members, stores[0].months
-    for number, store in enumerate(stores[1:], start=2):
-        if unpaired := sorted(set(members) ^ set(store.members)):
-            raise InputError(
-                f"Inputs are joined by member, but only one of inputs 1 and {number} has "
-                f"{', '.join(unpaired)}. Give both stores the same members."
-            )
+    _check_pairing([store.members for store in stores])
+    for store in stores[1:]:
         if (shared := months.overlap(store.months)) is None:
             raise InputError(f"Inputs are joined by month, but {months} and {store.months} share none.")
         months = shared
     return [Series(tuple(stores), member, months) for member in members]
 
 
-def pooled(stores: Sequence[Store]) -> list[Series]:
+def pooled(stores: Sequence[StoredPart]) -> list[Series]:
     """Every member of every store, each over its own store's months."""
     return [
         Series((store,), member, store.months, position)
@@ -101,6 +115,36 @@ def of_split(series: Sequence[Series], split: str, holdout: Sequence[str]) -> li
     if not chosen:
         raise InputError("The split `holdout` is empty. List some members under the store's `holdout`.")
     return [one.tail(TRAIN_TAIL_MONTHS) for one in chosen] if split == "train_tail" else chosen
+
+
+def check_fits(fits: Sequence[Artifact], settings: TrainSettings | EvaluateSettings) -> None:
+    """What only the data can tell: whether its members and its ocean suit the step."""
+    members, pooled = [fit.summary(StoreSummary).members for fit in fits], getattr(settings, "pooled", False)
+    everyone = [member for names in members[: None if pooled else 1] for member in names]
+    check_holdout(settings.holdout, everyone)
+    if not pooled and isinstance(settings, TrainSettings):
+        _check_pairing(members)
+        check_shares(settings.protocol.sampling, [name for name in everyone if name not in settings.holdout])
+    for fit, names in zip(fits[: None if pooled else 1], members, strict=False):
+        for member in names:
+            region_weights(settings.domain, Fitted.read(fit, member).ocean)
+
+
+def check_shares(sampling: str | Weighted, groups: Collection[str]) -> None:
+    if isinstance(sampling, Weighted) and set(sampling.weighted) != set(groups):
+        raise InputError(
+            f"`sampling` weighs {', '.join(sampling.weighted) or 'nothing'}, but the windows come from "
+            f"{', '.join(groups)}. Give one weight to each of those."
+        )
+
+
+def _check_pairing(members: Sequence[Sequence[str]]) -> None:
+    for number, others in enumerate(members[1:], start=2):
+        if unpaired := sorted(set(members[0]) ^ set(others)):
+            raise InputError(
+                f"Inputs are joined by member, but only one of inputs 1 and {number} has "
+                f"{', '.join(unpaired)}. Give both stores the same members."
+            )
 
 
 def check_holdout(holdout: Sequence[str], members: Sequence[str]) -> None:

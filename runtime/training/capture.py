@@ -8,27 +8,23 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from studyspec.hashing import Json
-from studyspec.runtime.training.checkpoints import State, host_copy
+from studyspec.runtime.models.checkpoints import State, host_copy
 from studyspec.runtime.training.graphs import Recorder, recorder_for
 from studyspec.runtime.training.step import Stepper
 
 # One would not do: behind a zeroed head, neither the first loss nor most first gradients see the network.
 TRIAL_STEPS = 3
 
-Step = Callable[[Tensor], Tensor]
+StepFunction = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class Launch:
-    step: Step
+    step: StepFunction
     """From picks to their loss, which the next call may overwrite."""
     captured: bool = False
     because: str | None = None
     """Why a device that has graphs runs eagerly."""
-
-    def summary(self) -> Json:
-        return {"captured": self.captured, "eager_because": self.because}
 
 
 def launch(stepper: Stepper, trial: Sequence[Tensor]) -> Launch:
@@ -48,7 +44,7 @@ def launch(stepper: Stepper, trial: Sequence[Tensor]) -> Launch:
     return Launch(replay, captured=True)
 
 
-def _capture(stepper: Stepper, record: Recorder, example: Tensor) -> Step:
+def _capture(stepper: Stepper, record: Recorder, example: Tensor) -> StepFunction:
     slot = example.clone()
     with _undone(stepper):
         replay = record(lambda: stepper(slot))
@@ -60,7 +56,7 @@ def _capture(stepper: Stepper, record: Recorder, example: Tensor) -> Step:
     return step
 
 
-def _outcome(step: Step, stepper: Stepper, trial: Sequence[Tensor]) -> State:
+def _outcome(step: StepFunction, stepper: Stepper, trial: Sequence[Tensor]) -> State:
     with _undone(stepper):
         losses = torch.stack([step(picks).clone() for picks in trial])
         return host_copy({"the loss": losses} | stepper.network_tensors() | stepper.optimizer_tensors())

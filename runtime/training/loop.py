@@ -8,9 +8,9 @@ from torch import Tensor
 from studyspec.errors import StudyError
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
-from studyspec.runtime.training.capture import TRIAL_STEPS, Launch, Step, launch
-from studyspec.runtime.training.checkpoints import State, host_copy
-from studyspec.runtime.training.determinism import Stream, derive_seed
+from studyspec.runtime.models.checkpoints import State, host_copy
+from studyspec.runtime.models.determinism import RandomStream, derive_seed
+from studyspec.runtime.training.capture import TRIAL_STEPS, Launch, StepFunction, launch
 from studyspec.runtime.training.sampling import Sampler
 from studyspec.runtime.training.selection import Validation
 from studyspec.runtime.training.snapshots import Snapshot, Stopped, stop_signals
@@ -49,7 +49,7 @@ class Loop:
         self._begin(self.first + 1)
         return launch(self.stepper, [self._picks(self.first + 1 + n) for n in range(TRIAL_STEPS)])
 
-    def run(self, take: Step) -> None:
+    def run(self, take: StepFunction) -> None:
         saved = time.monotonic()
         for step in range(self.first + self.done + 1, self.last + 1):
             self.advance(take, step)
@@ -70,14 +70,14 @@ class Loop:
     def selectors(self) -> dict[str, int]:
         return self.stepper.task.rule.choose([one for one in self.validations if one.step in self.kept])
 
-    def advance(self, take: Step, step: int) -> None:
+    def advance(self, take: StepFunction, step: int) -> None:
         self._begin(step)
         self.losses[self.done] = take(self._picks(step))
         self.done += 1
 
     def _begin(self, step: int) -> None:
         """A replay reads the generator's seed anew, so seeding serves captured and eager steps alike."""
-        torch.manual_seed(derive_seed(self.job.settings.seed, Stream.STEP, step))
+        torch.manual_seed(derive_seed(self.job.settings.seed, RandomStream.STEP, step))
         if not self.network.training:
             self.network.train()
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from studyspec.errors import InputError
 from studyspec.language.schema.domain import EQUATOR, Domain
 from studyspec.language.schema.runs import BANDS, Loss
-from studyspec.runtime.stores.packing import Packing
+from studyspec.runtime.representations.base import Representation
 from studyspec.runtime.stores.regions import EQUATORIAL, FIELD, nino34_region
 
 
@@ -21,13 +21,13 @@ class Errors:
     values: Tensor  # window, month, value; zero where the network saw the truth
     scale: Tensor  # window, value
     weights: Tensor  # window, region, cell
-    packing: Packing
+    representation: Representation
     hidden: Tensor | None = None
     """Which values were hidden. None for a forecast, where all are, and the month before them is known."""
 
     @cached_property
     def field(self) -> Tensor:
-        return self.packing.synthesize(self.values * self.scale[:, None])
+        return self.representation.synthesize(self.values * self.scale[:, None])
 
     @cached_property
     def months(self) -> Tensor:
@@ -58,13 +58,13 @@ class Errors:
 
 
 class Objective:
-    def __init__(self, loss: Loss, domain: Domain, packing: Packing) -> None:
-        bands = torch.tensor([getattr(loss.bands, band) for band in BANDS], device=packing.band.device)
+    def __init__(self, loss: Loss, domain: Domain, representation: Representation) -> None:
+        bands = torch.tensor([getattr(loss.bands, band) for band in BANDS], device=representation.band.device)
         if loss.coefficients and not bands.any():
             raise InputError("The loss weighs every band by 0. Give one of `bands` a positive weight.")
         if loss.equator and not domain.cells(EQUATOR)[0]:
             raise InputError("The loss term `equator` needs cells in 5°S–5°N, and the grid has none.")
-        self.loss, self.value_weights = loss, bands[packing.band]
+        self.loss, self.value_weights = loss, bands[representation.band]
         self.nino34 = nino34_region(domain, "The loss") if loss.nino34 or loss.tendency else FIELD
 
     def __call__(self, errors: Errors) -> Tensor:

@@ -6,21 +6,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from studyspec.audit.statistics.formulas import correlation
-from studyspec.audit.statistics.metrics import defined
+from studyspec.audit.statistics.scores import applied, defined
 from studyspec.errors import InputError
+from studyspec.language.metrics import correlation
 from studyspec.language.schema.domain import EQUATOR
 from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.evaluation.windows import batch_size, collect, sliding
+from studyspec.runtime.evaluation.network import batch_size, collect, sliding
 from studyspec.runtime.job import Job
-from studyspec.runtime.stores.packing import Packing
+from studyspec.runtime.models.determinism import RandomStream, generator
+from studyspec.runtime.models.predictor import Predictor
+from studyspec.runtime.representations.base import Representation
+from studyspec.runtime.representations.device import DeviceSeries
 from studyspec.runtime.stores.regions import EQUATORIAL, FIELD, nino34_region
-from studyspec.runtime.stores.resident import Resident
 from studyspec.runtime.stores.series import check_windows, of_split
-from studyspec.runtime.training.determinism import Stream, generator
 from studyspec.runtime.training.loss import Errors, Objective, monthly_change, weighted_mean
 from studyspec.runtime.training.masks import GAP_MONTHS, hide
-from studyspec.runtime.training.predictor import Predictor
 from studyspec.runtime.training.selection import Rule, Scores, Validation
 from studyspec.runtime.training.task import read_series
 
@@ -29,27 +29,33 @@ Means = dict[str, float]
 _MOMENTS = ("predicted", "true", "predicted_square", "true_square", "product")
 
 
+def check_masks(settings: TrainSettings) -> None:
+    if settings.task == "masked" and (not settings.masks or settings.domain.context <= GAP_MONTHS):
+        raise InputError(f"A masked run needs `masks`, and a `context` above {GAP_MONTHS} months.")
+
+
 class MaskedTask:
     rule = Rule("last_tenth", "hidden_mse", "field_rmse", {"hidden_mse": -1, "field_rmse": -1, "loss": -1})
 
-    def __init__(self, job: Job[TrainSettings], packing: Packing) -> None:
+    def __init__(self, job: Job[TrainSettings], representation: Representation) -> None:
         settings, domain = job.settings, job.settings.domain
-        if not settings.masks or domain.context <= GAP_MONTHS:
-            raise InputError(f"A masked run needs `masks`, and a `context` above {GAP_MONTHS} months.")
-        self.masks, self.packing, self.length = settings.masks, packing, domain.context
-        self.objective = Objective(settings.protocol.loss, domain, packing)
+        check_masks(settings)
+        self.masks, self.representation, self.length = settings.masks, representation, domain.context
+        self.objective = Objective(settings.protocol.loss, domain, representation)
         self.nino34 = nino34_region(domain, "The index") if "nino34" in domain.boxes() else None
         self.has_equator = bool(domain.cells(EQUATOR)[0])
         series = of_split(read_series(job, "train"), "train", settings.holdout)
         tails = [one.tail(domain.masked_tail(one.months)) for one in series]
         check_windows(tails, self.length, "to score")
         self.training = [one.before_tail(len(tail.months)) for one, tail in zip(series, tails, strict=True)]
-        self.tails = [(str(tail.position or 0), Resident([tail], domain, packing)) for tail in tails]
+        self.tails = [
+            (str(tail.position or 0), DeviceSeries([tail], domain, representation)) for tail in tails
+        ]
         self.selection_windows = sum(tail.windows(self.length) for tail in tails)
 
     def loss(self, predictor: Predictor, values: Tensor, scale: Tensor, weights: Tensor) -> Tensor:
         choice = torch.randint(len(self.masks), (len(values),), device=values.device)
-        hidden = hide(self.masks, choice, torch.rand_like(values[:, :, 0]), self.packing)
+        hidden = hide(self.masks, choice, torch.rand_like(values[:, :, 0]), self.representation)
         return self.objective(self._errors(predictor, values, hidden, scale, weights))
 
     def validate(self, predictor: Predictor, step: int) -> Validation:
@@ -66,21 +72,23 @@ class MaskedTask:
         self, predictor: Predictor, values: Tensor, hidden: Tensor, scale: Tensor, weights: Tensor
     ) -> Errors:
         predicted = predictor(values.masked_fill(hidden[:, :, None], 0))
-        return Errors((predicted - values[:, :, 0]) * hidden, scale, weights, self.packing, hidden)
+        return Errors((predicted - values[:, :, 0]) * hidden, scale, weights, self.representation, hidden)
 
-    def _reconstruct(self, predictor: Predictor, tail: Resident) -> Iterator[dict[str, Tensor]]:
+    def _reconstruct(self, predictor: Predictor, tail: DeviceSeries) -> Iterator[dict[str, Tensor]]:
         windows = sliding(tail.coefficients, self.length)
-        for numbers in torch.split(torch.arange(len(windows)), batch_size(self.packing)):
+        for numbers in torch.split(torch.arange(len(windows)), batch_size(self.representation)):
             values = windows[numbers]
             errors = self._errors(predictor, values, self._fixed_masks(numbers), tail.scale, tail.weights)
             yield self._statistics(errors, values[:, :, 0])
 
     def _fixed_masks(self, windows: Tensor) -> Tensor:
         """The same for every seed, step and device, so that scores can be compared."""
-        shape, device = (self.length, self.packing.size), self.packing.channel.device
-        noise = [torch.rand(shape, generator=generator(0, Stream.FIXED_MASKS, n)) for n in windows.tolist()]
+        shape, device = (self.length, self.representation.size), self.representation.channel.device
+        noise = [
+            torch.rand(shape, generator=generator(0, RandomStream.FIXED_MASKS, n)) for n in windows.tolist()
+        ]
         choice = windows % len(self.masks)
-        return hide(self.masks, choice.to(device), torch.stack(noise).to(device), self.packing)
+        return hide(self.masks, choice.to(device), torch.stack(noise).to(device), self.representation)
 
     def _statistics(self, errors: Errors, truth: Tensor) -> dict[str, Tensor]:
         columns = {
@@ -95,7 +103,9 @@ class MaskedTask:
 
 def _index_statistics(errors: Errors, truth: Tensor, region: int) -> dict[str, Tensor]:
     # The normalization's mean is constant in time, so a tendency does not need it.
-    true = monthly_change(errors.average(errors.packing.synthesize(truth * errors.scale[:, None]), region))
+    true = monthly_change(
+        errors.average(errors.representation.synthesize(truth * errors.scale[:, None]), region)
+    )
     predicted = true + monthly_change(errors.average(errors.field, region))
     moments = predicted, true, predicted**2, true**2, predicted * true
     return {
@@ -120,5 +130,7 @@ def _scores(means: Means) -> Scores:
     values = {name: mean(name) for name in ("loss", "hidden_mse", "index_mse")}
     values |= {f"{region}_rmse": mean(f"{region}_mse") ** 0.5 for region in ("field", "equator", "nino34")}
     values["tendency_mse"] = mean("tendency_mse") / counted
-    values["tendency_corr"] = float(correlation(np.array([mean(name) for name in _MOMENTS]) / counted))
+    values["tendency_corr"] = float(
+        applied(correlation, np.array([mean(name) for name in _MOMENTS]) / counted)
+    )
     return {name: defined(value) for name, value in values.items()}

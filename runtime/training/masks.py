@@ -6,34 +6,34 @@ import torch
 from torch import Tensor
 
 from studyspec.language.schema.runs import Mask
-from studyspec.runtime.stores.packing import Packing
+from studyspec.runtime.representations.base import Representation
 
 HIDDEN_SHARE = 0.25
 GAP_MONTHS = 2
 
 
-def hide(masks: Sequence[Mask], choice: Tensor, noise: Tensor, packing: Packing) -> Tensor:
+def hide(masks: Sequence[Mask], choice: Tensor, noise: Tensor, representation: Representation) -> Tensor:
     """Which values are hidden. `choice` picks each window's mask; `noise` is (window, month, value)."""
     hidden = torch.zeros_like(noise, dtype=torch.bool)
     for number, mask in enumerate(masks):
-        hidden |= _MASKS[mask](noise, packing) & (choice == number)[:, None, None]
+        hidden |= _MASKS[mask](noise, representation) & (choice == number)[:, None, None]
     return hidden
 
 
-def _element(noise: Tensor, packing: Packing) -> Tensor:
+def _element(noise: Tensor, representation: Representation) -> Tensor:
     return noise < HIDDEN_SHARE
 
 
-def _month(noise: Tensor, packing: Packing) -> Tensor:
+def _month(noise: Tensor, representation: Representation) -> Tensor:
     ranks = noise[..., :1].argsort(dim=1, stable=True)
     return ranks < max(1, int(HIDDEN_SHARE * noise.shape[1]))
 
 
-def _block(noise: Tensor, packing: Packing) -> Tensor:
+def _block(noise: Tensor, representation: Representation) -> Tensor:
     axes = (
         (_months(noise), noise.shape[1]),
-        (packing.row, packing.rows),
-        (packing.column, packing.columns),
+        (representation.row, representation.rows),
+        (representation.column, representation.columns),
     )
     months, rows, columns = (
         _run(places, length, max(1, length // 2), noise[:, :1, axis, None])
@@ -42,12 +42,12 @@ def _block(noise: Tensor, packing: Packing) -> Tensor:
     return months & rows & columns
 
 
-def _middle_gap(noise: Tensor, packing: Packing) -> Tensor:
+def _middle_gap(noise: Tensor, representation: Representation) -> Tensor:
     interior = noise.shape[1] - 2
     return _run(_months(noise) - 1, interior, min(GAP_MONTHS, interior), noise[:, :1, :1])
 
 
-def _future_gap(noise: Tensor, packing: Packing) -> Tensor:
+def _future_gap(noise: Tensor, representation: Representation) -> Tensor:
     return _months(noise) >= noise.shape[1] - GAP_MONTHS
 
 
@@ -61,7 +61,7 @@ def _run(places: Tensor, length: int, span: int, uniform: Tensor) -> Tensor:
     return (start <= places) & (places < start + span)
 
 
-_MASKS: dict[Mask, Callable[[Tensor, Packing], Tensor]] = {
+_MASKS: dict[Mask, Callable[[Tensor, Representation], Tensor]] = {
     "element": _element,
     "month": _month,
     "block": _block,

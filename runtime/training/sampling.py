@@ -7,9 +7,9 @@ from functools import lru_cache, partial
 import torch
 from torch import Tensor
 
-from studyspec.errors import InputError
 from studyspec.language.schema.runs import Weighted
-from studyspec.runtime.training.determinism import Stream, generator
+from studyspec.runtime.models.determinism import RandomStream, generator
+from studyspec.runtime.stores.series import check_shares
 
 
 class Sampler:
@@ -55,12 +55,12 @@ class Sampler:
         return torch.cat(pieces)[self._order(number)].to(self.device)
 
     def _shuffled(self, group: int, cycle: int) -> Tensor:
-        random = generator(self.seed, Stream.WINDOW_ORDER, group, cycle)
+        random = generator(self.seed, RandomStream.WINDOW_ORDER, group, cycle)
         return self.picks[group][torch.randperm(len(self.picks[group]), generator=random)]
 
     def _order(self, number: int) -> Tensor:
         """Interleave the groups: the k-th of a group's q draws falls at random in the round's k-th q-th."""
-        random = generator(self.seed, Stream.GROUP_ORDER, number)
+        random = generator(self.seed, RandomStream.GROUP_ORDER, number)
         times = [
             (torch.arange(quota) + torch.rand(quota, generator=random, dtype=torch.float64)) / quota
             for quota in self.quotas.values()
@@ -72,11 +72,7 @@ def quotas(windows: Mapping[str, int], sampling: str | Weighted) -> dict[str, in
     """Each group's draws in a round."""
     total = sum(windows.values())
     if isinstance(sampling, Weighted):
-        if set(sampling.weighted) != set(windows):
-            raise InputError(
-                f"`sampling` weighs {', '.join(sampling.weighted) or 'nothing'}, but the windows come from "
-                f"{', '.join(windows)}. Give one weight to each of those."
-            )
+        check_shares(sampling, windows)
         return _largest_remainder({group: Fraction(sampling.weighted[group]) for group in windows}, total)
     return dict.fromkeys(windows, -(-total // len(windows))) if sampling == "balanced" else dict(windows)
 

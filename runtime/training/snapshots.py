@@ -10,8 +10,8 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from studyspec.audit.files import replacing
-from studyspec.runtime.training.checkpoints import State
+from studyspec.audit.storage.files import replacing
+from studyspec.runtime.models.checkpoints import State
 from studyspec.runtime.training.selection import Validation
 
 _FILE = "snapshot"

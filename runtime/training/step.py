@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 
 from studyspec.language.schema.runs import Protocol
-from studyspec.runtime.stores.resident import Resident
-from studyspec.runtime.training.checkpoints import State, host_copy
-from studyspec.runtime.training.precision import products
-from studyspec.runtime.training.predictor import Predictor
+from studyspec.runtime.models.checkpoints import State, host_copy
+from studyspec.runtime.models.precision import products
+from studyspec.runtime.models.predictor import Predictor
+from studyspec.runtime.representations.device import DeviceSeries
 from studyspec.runtime.training.surgery import group
 from studyspec.runtime.training.task import Task
 
@@ -15,7 +15,7 @@ from studyspec.runtime.training.task import Task
 class Stepper:
     """Its call has static shapes and never waits for the device, so a CUDA graph can capture it."""
 
-    def __init__(self, task: Task, predictor: Predictor, data: Resident, protocol: Protocol) -> None:
+    def __init__(self, task: Task, predictor: Predictor, data: DeviceSeries, protocol: Protocol) -> None:
         self.task, self.predictor, self.data, self.clip = task, predictor, data, protocol.clip
         trainable = {name: p for name, p in predictor.network.named_parameters() if p.requires_grad}
         fresh = [name for name in trainable if name in group(predictor.network, "fresh")]

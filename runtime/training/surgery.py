@@ -7,8 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from studyspec.errors import InputError
-from studyspec.hashing import Json
-from studyspec.runtime.training.checkpoints import State
+from studyspec.language.schema.runs import Rates
+from studyspec.plan.settings import TrainSettings
+from studyspec.plan.summaries import LoadedTensors, TensorCounts
+from studyspec.runtime.models.checkpoints import State
 
 _NAMES_SHOWN = 5
 
@@ -34,7 +36,19 @@ def select(network: nn.Module, patterns: Iterable[str], setting: str) -> set[str
     return chosen
 
 
-def transplant(network: nn.Module, state: State, reinitialize: Sequence[str]) -> Json:
+def prepare(network: nn.Module, settings: TrainSettings, start: State | None) -> TensorCounts:
+    """Load the starting weights, zero the head and freeze what does not train."""
+    loaded = LoadedTensors()
+    if start is not None:
+        loaded = transplant(network, start, () if settings.continues else settings.reinitialize)
+    if settings.head == "zero_output" and not settings.continues:
+        zero_output(network)
+    counts = set_boundary(network, settings.protocol.trainable)
+    _check_rates(network, settings.protocol.lr)
+    return TensorCounts(loaded=loaded.loaded, skipped=loaded.skipped, **counts)
+
+
+def transplant(network: nn.Module, state: State, reinitialize: Sequence[str]) -> LoadedTensors:
     """Load all but the declared tensors and those that a change of horizon reshapes."""
     own, aliases = network.state_dict(), _aliases(network)
     state = {aliases.get(name, name): tensor for name, tensor in state.items()}
@@ -52,7 +66,7 @@ def transplant(network: nn.Module, state: State, reinitialize: Sequence[str]) ->
             "Match its model and inputs, or list the tensors that change under `reinitialize`."
         )
     network.load_state_dict({name: own[name] if name in skipped else state[name] for name in own})
-    return {"loaded": len(own) - len(skipped), "skipped": sorted(skipped)}
+    return LoadedTensors(loaded=len(own) - len(skipped), skipped=tuple(sorted(skipped)))
 
 
 @torch.no_grad()
@@ -65,19 +79,29 @@ def zero_output(network: nn.Module) -> None:
         network.get_parameter(name).zero_()
 
 
-def set_boundary(network: nn.Module, boundary: str | Sequence[str]) -> Json:
+def set_boundary(network: nn.Module, boundary: str | Sequence[str]) -> dict[str, int]:
     """Freeze the parameters outside the boundary, and count both sides."""
     patterns = ["*" if boundary == "all" else boundary] if isinstance(boundary, str) else boundary
     inside = select(network, patterns, "trainable")
     for name, parameter in network.named_parameters():
         parameter.requires_grad_(name in inside)
-    counts: Json = {}
+    counts: dict[str, int] = {}
     for side, trains in (("trainable", True), ("frozen", False)):
         sizes = [parameter.numel() for parameter in network.parameters() if parameter.requires_grad == trains]
         counts |= {side: len(sizes), f"{side}_parameters": sum(sizes)}
     if not counts["trainable"]:
         raise InputError("`trainable` names no parameter. List a group or a pattern, or write `all`.")
     return counts
+
+
+def _check_rates(network: nn.Module, rates: Rates) -> None:
+    are_fresh = {name in group(network, "fresh") for name, p in network.named_parameters() if p.requires_grad}
+    if rates.fresh != rates.reused and len(are_fresh) == 1:
+        idle, share = ("reused", "every") if True in are_fresh else ("fresh", "no")
+        raise InputError(
+            f"`lr.{idle}` would have no effect: {share} tensor that trains is in the model's `fresh` group. "
+            "Give `lr` one number, or change `trainable` or the model's `tensor_groups`."
+        )
 
 
 def _groups(network: nn.Module) -> dict[str, tuple[str, ...]]:

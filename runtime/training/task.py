@@ -6,8 +6,8 @@ from torch import Tensor
 
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
+from studyspec.runtime.models.predictor import Predictor
 from studyspec.runtime.stores.series import Series, open_stores, pooled, side_by_side
-from studyspec.runtime.training.predictor import Predictor
 from studyspec.runtime.training.selection import Rule, Validation
 
 

@@ -46,9 +46,9 @@ def validate(specs: Annotated[list[Path] | None, typer.Argument(metavar="SPEC...
             note(str(error))
             failed = True
         else:
-            counted = f", with {len(found)} finding{'s' * (len(found) > 1)}" * bool(found)
+            counted = f", with {len(found)} finding{'s' if len(found) > 1 else ''}" if found else ""
             print(*found, f"{spec} is valid{counted}.", sep="\n")
-    raise typer.Exit(InputError.exit_code * failed)
+    raise typer.Exit(InputError.exit_code if failed else 0)
 
 
 def schema() -> None:

@@ -21,9 +21,9 @@ from studyspec.cli.terminal import note
 from studyspec.errors import InputError, StudyError
 
 if TYPE_CHECKING:
-    from studyspec.audit.verification.tally import Tally
-    from studyspec.audit.verification.verify import Check
-    from studyspec.audit.workspace import Workspace
+    from studyspec.audit.storage.workspace import Workspace
+    from studyspec.audit.verification.report import VerificationReport
+    from studyspec.audit.verification.verify import DeepCheck
 
 
 def verify(
@@ -50,12 +50,12 @@ def verify(
         raise InputError("Give a bundle or --workspace, not both.")
     if (spec and not deep) or ((data or allow_code) and not spec):
         raise InputError("--spec, --data and --allow-code go with `verify --deep --spec SPEC`.")
-    if ledger_head is not None and not re.fullmatch("[0-9a-f]{12,64}", ledger_head):
+    if ledger_head is not None and not re.fullmatch("[0-9a-f]{12,64}(,[0-9a-f]{12,64})*", ledger_head):
         raise InputError("--ledger-head takes a hash as a report prints it, or its first 12 digits or more.")
     with unpacking.opened(bundle) if bundle else nullcontext(existing(workspace)) as found:
         # A bundle has no say in where data is read from.
         recheck = _recheck(spec, None if bundle else found, data, allow_code, device) if deep else None
-        _print_tally(verify(found, ledger_head, recheck))
+        _print_report(verify(found, ledger_head, recheck))
 
 
 def bundle(
@@ -67,7 +67,7 @@ def bundle(
     workspace: WorkspaceDir = None,
 ) -> None:
     """Pack what a reviewer needs for `verify`, without the source data."""
-    from studyspec.audit.verification.packing import bundle
+    from studyspec.audit.verification.bundling import bundle
     from studyspec.language.load import load
 
     study = load(spec)
@@ -83,27 +83,26 @@ def bundle(
 
 def _recheck(
     spec: Path | None, own: "Workspace | None", data: Path | None, allow_code: bool, device: str
-) -> "Check":
+) -> "DeepCheck":
     from studyspec.language.load import load
-    from studyspec.runtime.execution.devices import choose_device
-    from studyspec.runtime.execution.recheck import Recheck
+    from studyspec.workflow.recheck import Recheck
 
     if spec and own:
         study, options = following_up(spec, own.root, data)
-        return Recheck(study, options.data, allow_code, choose_device(device))
-    return Recheck(load(spec) if spec else None, data, allow_code, choose_device(device))
+        return Recheck(study, options.data, allow_code, device)
+    return Recheck(load(spec) if spec else None, data, allow_code, device)
 
 
-def _print_tally(tally: "Tally") -> None:
-    for line in tally.notes:
+def _print_report(report: "VerificationReport") -> None:
+    for line in report.notes:
         print(f"Note: {line}")
-    for line in tally.faults:
+    for line in report.faults:
         print(f"Fault: {line}")
-    if count := len(tally.faults):
-        raise StudyError(f"Verification found {count} fault{'s' * (count > 1)}.")
-    counts = ", ".join(f"{what} {count:,}" for what, count in tally.checked.items() if count)
+    if count := len(report.faults):
+        raise StudyError(f"Verification found {count} fault{'s' if count > 1 else ''}.")
+    counts = ", ".join(f"{what} {count:,}" for what, count in report.checked.items() if count)
     print(f"No fault found. Checked: {counts or 'nothing, for the workspace is empty'}")
-    print(f"Ledger head: {tally.head}")
+    print(f"Ledger head: {report.head}")
 
 
 def _megabytes(files: list[Path]) -> str:

@@ -40,13 +40,17 @@ def inspect(
         print(f"{heading:<12} {fact}")
     print(*(f"Note: {warning}" for warning in found.warnings), "", found.entry(), sep="\n")
     if month:
-        from studyspec.runtime.execution.context import Context
+        from studyspec.audit.ledger.events import Read
+        from studyspec.plan.steps import Reading
         from studyspec.runtime.forecasting.pictures import draw_map
+        from studyspec.workflow.context import Context
+        from studyspec.workflow.forecasts import shown_values
 
         source, months = Source(file, StoreSpec(**found.settings), Path.cwd()), _months(month, "--month")
         _check_picture(output)
-        with Context.exclusive(options_for(None, workspace, None)) as context:
-            values = context.door.look(source, found.domain, months.tail(1), "-", "inspect")
+        reading = Reading(source, found.domain, "train", months.tail(1))
+        with Context.exclusive(options_for(None, workspace, None), None) as context:
+            values = shown_values(context, reading, Read(study="-", months=reading.months, purpose="inspect"))
         draw_map(values[0], found.domain, f"{Path(file).name}, {month}", output)
         note(f"Wrote {output}. The ledger now holds {month} as read, so no study here can seal it.")
 
@@ -98,8 +102,8 @@ def forecast(
     workspace: WorkspaceDir = None,
 ) -> None:
     """Forecast from a run and recent months, or export its scored forecasts."""
-    from studyspec import load
-    from studyspec.audit.files import replacing
+    from studyspec.api import load
+    from studyspec.audit.storage.files import replacing
     from studyspec.runtime.forecasting.pictures import draw_plume
 
     if (issued is None) == (split is None):

@@ -20,38 +20,45 @@ from studyspec.cli.terminal import print_outputs
 def amend(
     reason: Annotated[str, typer.Option(help="Why. The report prints it on its first page.")],
     spec: SpecPath = DEFAULT_SPEC,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what it would cost, and write nothing.")
+    ] = False,
     data: DataDir = None,
+    allow_code: AllowCode = False,
     workspace: WorkspaceDir = None,
 ) -> None:
-    """Record a departure from what was declared. The earlier result stays."""
-    from studyspec.cli.bars import with_bars
-    from studyspec.runtime.execution import amending
+    """Record a change to what was registered. The earlier result stays."""
+    from studyspec.audit.ledger.events import Amended
+    from studyspec.workflow import commands
+    from studyspec.workflow.bars import with_bars
 
     study, options = following_up(spec, workspace, data)
     options.workspace.require()
-    with with_bars(options) as options:
-        entries = amending.amend(study, reason, options)
-    for entry in entries:
-        subject = entry.get("consultation") or "the budget"
-        print(f"Ledger entry {entry.seq} amends {subject}:", *entry["changes"], sep="\n  ")
-    print(f"Next: studyspec {'freeze' if entries[-1]['scope'] == 'test' else 'execute'} {spec}")
+    with with_bars(replace(options, allow_code=allow_code)) as options:
+        entries = commands.amend(study, reason, options, print, write=not dry_run)
+    if not entries:
+        print("Nothing was written. Without --dry-run, this amendment goes on the report's first page.")
+        return
+    of_test = isinstance(entries[-1], Amended) and entries[-1].scope == "test"
+    print(f"Recorded in ledger entry {', '.join(str(entry.number) for entry in entries)}.")
+    print(f"Next: studyspec {'freeze' if of_test else 'execute'} {spec}")
 
 
 def freeze(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:
     """Fix the final test: one checkpoint, its metrics and your expectation."""
-    from studyspec.cli.bars import with_bars
-    from studyspec.runtime.execution import final
+    from studyspec.workflow import commands
+    from studyspec.workflow.bars import with_bars
 
     study, options = following_up(spec, workspace, data)
     with with_bars(options) as options:
-        entry = final.freeze(study, options)
-    protocol = entry["declaration"]
-    model = protocol["comparisons"][0]["candidates"][0]
-    print(f"Frozen in ledger entry {entry.seq}, for one read of {protocol['months']}:")
+        entry = commands.freeze(study, options)
+    protocol = entry.declaration
+    model = protocol.comparisons[0].candidates[0]
+    print(f"Frozen in ledger entry {entry.number}, for one read of {protocol.months}:")
     print(f"  model        {model}")
-    print(f"  checkpoint   {protocol['checkpoints'].get(model, 'none: it is not trained')}")
-    print(f"  intervals    {', '.join(protocol['diagnostics'])}")
-    print(f"  expectation  {protocol['expectation']}")
+    print(f"  checkpoint   {protocol.checkpoints.get(model, 'none: it is not trained')}")
+    print(f"  intervals    {', '.join(protocol.diagnostics)}")
+    print(f"  expectation  {protocol.expectation}")
     print(f"Next: studyspec final-test {spec}")
 
 
@@ -63,12 +70,12 @@ def final_test(
     workspace: WorkspaceDir = None,
 ) -> None:
     """Read the sealed months, once, under the frozen protocol."""
-    from studyspec.cli.bars import with_bars
-    from studyspec.runtime.execution import final
+    from studyspec.workflow import commands
+    from studyspec.workflow.bars import with_bars
 
     study, options = following_up(spec, workspace, data, device)
     with with_bars(replace(options, allow_code=allow_code)) as options:
-        outputs = final.final_test(study, options)
+        outputs = commands.final_test(study, options)
     print_outputs(outputs)
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from studyspec.audit.workspace import Workspace
+    from studyspec.audit.storage.workspace import Workspace
     from studyspec.language.study import Study
-    from studyspec.runtime.execution.context import Options
+    from studyspec.workflow.context import Options
 
 DEFAULT_SPEC = Path("study.yaml")
 
@@ -30,8 +30,8 @@ def options_for(
     device: str = "auto",
     rehearse: bool = False,
 ) -> "Options":
-    from studyspec.audit.workspace import Workspace
-    from studyspec.runtime.execution.context import Options
+    from studyspec.audit.storage.workspace import Workspace
+    from studyspec.workflow.context import Options
 
     return Options(Workspace.locate(workspace, study), data and data.expanduser().resolve(), device, rehearse)
 
@@ -47,7 +47,7 @@ def following_up(
 
 
 def existing(given: Path | None, rehearse: bool = False) -> "Workspace":
-    from studyspec.audit.workspace import Workspace
+    from studyspec.audit.storage.workspace import Workspace
 
     workspace = Workspace.locate(given)
     return (workspace.rehearsal if rehearse else workspace).require()

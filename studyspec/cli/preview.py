@@ -1,24 +1,28 @@
 """How `plan` prints."""
 
-from studyspec.cli.terminal import duration, print_table
+from studyspec.audit.governance.flow import next_in_words
+from studyspec.audit.governance.state import StudyState
+from studyspec.cli.terminal import print_table
 from studyspec.language.study import STOP
 from studyspec.plan import cost
 from studyspec.plan.plan import Plan
 from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.execution.preview import Preview, StepPreview, StudyPreview
-from studyspec.runtime.training.modes import expected_mode
+from studyspec.runtime.models.modes import expected_mode
+from studyspec.workflow.bars import duration
+from studyspec.workflow.preview import Preview, StepPreview
 
 
 def print_preview(preview: Preview) -> None:
     for study in preview.studies:
-        plan = study.plan
+        plan = study.state.plan
         print(f"Study {plan.study.name}{'' if study is preview.studies[-1] else ', which runs first'}\n")
         _print_stores(plan)
         header = ("step", "when", "status", "windows", "time", "memory", "trains in")
         print_table(header, (_step_row(step, preview.device) for step in study.steps), indent="  ")
-        _print_consultations(study)
+        _print_consultations(study.state)
         print()
-    print(*preview.notes, sep="\n", end="\n" * bool(preview.notes))
+    for note in preview.notes:
+        print(note)
     pending = [step for study in preview.studies for step in study.steps if step.seconds]
     certain = sum(step.seconds for step in pending if not step.condition)
     further = sum(step.seconds for step in pending) - certain
@@ -26,7 +30,7 @@ def print_preview(preview: Preview) -> None:
     if not pending:
         print("Every step is cached.")
         return
-    branches = f", and up to {duration(further)} more on branches" * bool(further)
+    branches = f", and up to {duration(further)} more on branches" if further else ""
     peak = max(step.memory for step in pending)
     time = duration(certain + cost.OVERHEAD)
     print(f"Estimated time: {time}{branches}. Estimated peak memory: {peak / 1e9:.1f} GB.")
@@ -44,7 +48,7 @@ def _print_stores(plan: Plan) -> None:
             if members and len(members) == 1
             else f" in each of {len(members) if members else 'its'} members"
         )
-        use = f"{store.spec.allowed_use}{', synthetic' * bool(store.spec.simulator)}"
+        use = f"{store.spec.allowed_use}{', synthetic' if store.spec.simulator else ''}"
         rows.append((name, use, " / ".join(f"{split} {months}" for split, months in parts), counts + each))
     print_table(("store", "use", "months", "windows"), rows, indent="  ")
     print()
@@ -62,35 +66,36 @@ def _step_row(preview: StepPreview, device: str) -> tuple[str, ...]:
 
 
 def _windows(preview: StepPreview) -> str:
-    if preview.step.kind != "train":
+    step, settings = preview.step, preview.step.settings
+    if not isinstance(settings, TrainSettings):
         return ""
-    count = cost.windows(preview.step)
-    about = "about " * any(not reading.source.spec.member_names() for reading in preview.step.readings)
-    return f"{about}{count.train:,} training, {count.selection:,} {count.selection_name}"
+    split = "holdout" if settings.task == "masked" else settings.protocol.select.split
+    selection = {"holdout": "held-out", "train_tail": "train-tail"}.get(split, split)
+    about = "" if all(reading.source.spec.member_names() for reading in step.readings) else "about "
+    return f"{about}{step.workload.training:,} training, {step.workload.scored:,} {selection}"
 
 
-def _print_consultations(study: StudyPreview) -> None:
+def _print_consultations(state: StudyState) -> None:
     rows: list[tuple[str, ...]] = []
-    for name, planned in study.plan.consultations.items():
+    for name, node in state.tree.consultations.items():
         targets: dict[str, list[str]] = {}
-        for outcome, target in planned.declared.branches.items():
+        for outcome, target in node.branches.items():
             targets.setdefault(target, []).append(outcome)
         branches = [
             f"{', '.join(outcomes)} → {target}" for target, outcomes in targets.items() if target != STOP
         ]
-        branches += [
-            f"{a.outcome} → {a.take} (amended)" for a in study.plan.study.spec.amendments if a.after == name
-        ]
-        pairs = [
-            f"{', '.join(c.name for c in p.candidates)} vs {p.reference.name}" for p in planned.comparisons
-        ]
-        kind = "exploratory" if planned.declared.spec.exploratory else planned.split
-        status = study.statuses[name].replace("_", " ")
+        branches += [f"{a.outcome} → {a.take} (amended)" for a in state.tree.amendments if a.after == name]
+        first, *others = (
+            f"{', '.join(candidates)} vs {reference}" for reference, candidates in node.contests
+        )
+        kind = "exploratory" if node.exploratory else node.split
+        status = state.tree.statuses[name].replace("_", " ")
         rows += [
-            (name, kind, status, pairs[0], "; ".join([*branches, "otherwise stop" if branches else "stop"]))
+            (name, kind, status, first, "; ".join([*branches, "otherwise stop" if branches else "stop"]))
         ]
-        rows += [("", "", "", pair, "") for pair in pairs[1:]]
+        rows += [("", "", "", pair, "") for pair in others]
     if rows:
         print()
         print_table(("consultation", "look", "status", "compares", "branches"), rows, indent="  ")
-        print(f"\n  Looks: {study.looks_spent} of {study.plan.study.spec.budget} spent.")
+        print(f"\n  Looks: {state.history.looks_spent} of {state.plan.study.spec.budget} spent.")
+    print(f"  Next: {next_in_words(state.tree, state.history, has_test=state.plan.test is not None)}")

@@ -32,14 +32,17 @@ def report(
 ) -> None:
     """Write the report again, training and scoring nothing."""
     from studyspec.audit.reports.editions import Edition
-    from studyspec.cli.bars import with_bars
-    from studyspec.runtime.execution import coordinator
+    from studyspec.workflow import commands
+    from studyspec.workflow.bars import with_bars
 
     study, options = following_up(spec, workspace, data)
-    options.workspace.require()
     edition = Edition(programme, templates, export)
+    if export and not options.workspace.require().writable:
+        edition.write(options.workspace, study.name, note)
+        return
+    options.workspace.require()
     with with_bars(options) as options:
-        outputs = coordinator.report(study, options)
+        outputs = commands.report(study, options)
     if edition != Edition():
         html, pdf = edition.write(options.workspace, study.name, note)
         outputs = replace(outputs, html=html, pdf=pdf if pdf.is_file() else None)

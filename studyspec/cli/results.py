@@ -27,9 +27,9 @@ def sql(
     workspace: WorkspaceDir = None,
 ) -> None:
     """Query the results, read-only."""
-    from studyspec.audit.results.database import reading
+    from studyspec.workflow.querying import results
 
-    with reading(existing(workspace, rehearse)) as connection:
+    with results(existing(workspace, rehearse)) as connection:
         result = connection.execute(sys.stdin.read() if query == "-" else query)
         header = [column[0] for column in result.description] if result else []
         rows = result.fetchall() if header else []
@@ -52,11 +52,11 @@ def status(rehearse: Rehearsed = False, workspace: WorkspaceDir = None) -> None:
 
 def ledger(rehearse: Rehearsed = False, workspace: WorkspaceDir = None) -> None:
     """List the ledger's entries."""
-    from studyspec.audit.governance.ledger import Ledger
-    from studyspec.audit.governance.wording import in_words
+    from studyspec.audit.ledger.ledger import Ledger
+    from studyspec.audit.ledger.wording import in_words
 
-    book = Ledger(existing(workspace, rehearse).ledger)
-    rows = [(e.seq, e["time"], e["hash"][:12], e.study, e.kind, in_words(e)) for e in book.entries]
+    book = Ledger.read(existing(workspace, rehearse).ledger)
+    rows = [(e.number, e.time, e.hash[:12], e.study, e.kind, in_words(e, book)) for e in book.entries]
     print_table(("entry", "time", "hash", "study", "kind", "what"), rows)
     print(f"Head: {book.head}")
 

@@ -35,7 +35,7 @@ def plan(
     """Show the steps and branches, what is cached, and what the rest should cost."""
     from studyspec.cli.preview import print_preview
     from studyspec.language.load import load
-    from studyspec.runtime.execution.preview import preview
+    from studyspec.workflow.preview import preview
 
     study = load(spec)
     print_preview(
@@ -46,8 +46,8 @@ def plan(
 def power(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:
     """Say, before any look, what each consultation can detect."""
     from studyspec.audit.results.verdict import power_in_words
-    from studyspec.cli.bars import with_bars
-    from studyspec.runtime.execution.coordinator import estimate_power
+    from studyspec.workflow.bars import with_bars
+    from studyspec.workflow.commands import estimate_power
 
     study, options = following_up(spec, workspace, data)
     with with_bars(options) as options:
@@ -70,10 +70,10 @@ def execute(
     site: SiteFile = None,
 ) -> None:
     """Check the data, run the plan, and write the report."""
-    from studyspec.cli.bars import with_bars
     from studyspec.language.load import load
-    from studyspec.runtime.execution import coordinator
     from studyspec.runtime.execution.executors.choice import Placement
+    from studyspec.workflow import commands
+    from studyspec.workflow.bars import with_bars
 
     study = load(spec)
     options = replace(
@@ -82,13 +82,13 @@ def execute(
         placement=Placement(executor, jobs, site),
     )
     with with_bars(options) as options:
-        outputs = coordinator.execute(study, options, coordinator.Extent(until, not no_consult))
+        outputs = commands.execute(study, options, commands.Extent(until, not no_consult))
     print_outputs(outputs)
 
 
 def demo(device: Device = "auto", workspace: WorkspaceDir = None) -> None:
     """Run the example study on real sea-surface temperatures."""
-    from studyspec.audit.workspace import Workspace
+    from studyspec.audit.storage.workspace import Workspace
 
     spec = Path(str(resources.files("studyspec.specs") / "demo.yaml"))
     execute(spec, device=device, workspace=Workspace.locate(workspace).root)

@@ -17,6 +17,7 @@ from studyspec.language.problems import suggest
 from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
+from studyspec.language.study import networks
 from studyspec.months import Months
 
 _HELD = 60  # months in each of validation and test
@@ -53,7 +54,9 @@ def copy_example(name: str, folder: Path) -> list[str]:
         raise InputError(f"There is no example `{name}`. {suggest(name, names)}")
     study = load(shipped / f"{name}.yaml")
     files = [scope.document.text.path for scope in study.scope.family.values()]
-    files += {shipped / f"{run.plugin.target.partition(':')[0]}.py" for run in study.runs if run.plugin}
+    files += {
+        shipped / f"{run.plugin.target.partition(':')[0]}.py" for run in networks(study.runs) if run.plugin
+    }
     for file in files:
         if (folder / file.name).exists() and (folder / file.name).read_bytes() != file.read_bytes():
             raise InputError(f"{folder / file.name} already exists. Move it, or use another folder.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from studyspec.audit.results.outputs import Outputs
+    from studyspec.audit.reports.outputs import Outputs
 
 
 def note(message: str) -> None:
@@ -26,12 +26,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent:
 def print_outputs(outputs: "Outputs") -> None:
     print("\n".join(outputs.verdict))
     print(f"Report: {outputs.pdf or outputs.html}")
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s" if seconds >= 1 else "<1 s"
-    return f"{seconds / 60:.2g} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def _cell(value: object) -> str:

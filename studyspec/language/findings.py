@@ -4,7 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from studyspec.language.problems import Place, listed
-from studyspec.language.study import Comparison, Consultation, Run, Store, Study
+from studyspec.language.study import (
+    Comparison,
+    Consultation,
+    NetworkRun,
+    OutsideRun,
+    Run,
+    Store,
+    Study,
+    networks,
+)
 from studyspec.language.windows import selection_months
 
 
@@ -19,12 +28,15 @@ class Finding:
 
 
 def findings(study: Study) -> list[Finding]:
-    runs = study.reached_runs()
+    reached = study.reached_runs()
+    runs = networks(reached)
     pairs = [(c, comparison) for c in study.consultations.values() for comparison in c.comparisons]
     found = [
         *(finding for pair in pairs for finding in _comparison(*pair)),
         *_selected_on_validation(runs),
+        *(_unaudited(run) for run in reached if isinstance(run, OutsideRun)),
         *(finding for run in runs for finding in _run(run)),
+        *_unscored_members(runs),
         *(finding for run in runs if run.stores for finding in _relatives(run.stores[0])),
         *_amendments(study),
     ]
@@ -35,19 +47,19 @@ def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[
     reference, split = comparison.reference, consultation.spec.split
     for run in comparison.candidates:
         ours, theirs = _pretraining(run), _pretraining(reference)
-        if run.model and reference.model and ours != theirs:
+        if len(networks([run, reference])) == 2 and ours != theirs:
             message = (
                 f"`{run.name}` has {ours:,} pretraining steps and its reference `{reference.name}` has "
                 f"{theirs:,}, so the comparison confounds the budget with whatever else differs."
             )
             yield Finding("unequal_pretraining", message, comparison.place)
-        twinned = any(other.twin_of is run for other in comparison.runs)
+        twinned = any(other.is_twin_of(run) for other in comparison.runs)
         if len(run.channels) > len(reference.channels) and run.role == "candidate" and not twinned:
             message = (
                 f"`{run.name}` has an extra input and no twin, so the input's own effect is not measured."
             )
             yield Finding("no_twin", message, run.place)
-    for run in comparison.runs:
+    for run in networks(comparison.runs):
         if split == "holdout" and run.selects_on == "holdout":
             message = (
                 f"`{run.name}` is selected on the held-out members that also judge it, which flatters it."
@@ -56,11 +68,11 @@ def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[
 
 
 def _pretraining(run: Run) -> int:
-    return sum(ancestor.spec.steps for ancestor in run.lineage() if ancestor.role == "rung")
+    return sum(ancestor.spec.steps for ancestor in networks(run.lineage()) if ancestor.role == "rung")
 
 
-def _selected_on_validation(runs: list[Run]) -> Iterator[Finding]:
-    by_reason: dict[str | None, list[Run]] = {}
+def _selected_on_validation(runs: list[NetworkRun]) -> Iterator[Finding]:
+    by_reason: dict[str | None, list[NetworkRun]] = {}
     for run in (run for run in runs if run.selects_on == "validation"):
         by_reason.setdefault(run.spec.select.because, []).append(run)
     for because, alike in by_reason.items():
@@ -71,23 +83,35 @@ def _selected_on_validation(runs: list[Run]) -> Iterator[Finding]:
         yield Finding("selection_on_consulted_split", message, alike[0].at("select"))
 
 
-def _run(run: Run) -> Iterator[Finding]:
-    if run.forecast:
-        message = f"`{run.name}` is an outside forecast: its training could not be audited."
-        yield Finding("unknown_lineage", message, run.place)
+def _unaudited(run: OutsideRun) -> Finding:
+    message = f"`{run.name}` is an outside forecast: its training could not be audited."
+    return Finding("unknown_lineage", message, run.place)
+
+
+def _unscored_members(runs: list[NetworkRun]) -> Iterator[Finding]:
+    """Masked and pooled runs hold members out for the sake of the runs that will start from them."""
+    scoring = [run for run in runs if run.selects_on == "holdout" or (run.selects_on and not run.pooled)]
+    scored = {member for run in scoring for member in run.holdout}
+    for run in runs:
+        if unscored := [member for member in run.holdout if member not in scored]:
+            message = f"No run of this study is scored on the held-out {listed(unscored)}."
+            yield Finding("unscored_holdout", message, run.place)
+
+
+def _run(run: NetworkRun) -> Iterator[Finding]:
     if run.spec.weights:
         message = f"`{run.name}` starts from imported weights, whose training could not be audited."
         yield Finding("unknown_lineage", message, run.at("weights"))
     if run.selects_on == "train_tail" and not run.stores[0].spec.simulated:
         tail = selection_months(run, run.stores[0])
-        for ancestor in list(run.lineage())[1:]:
+        for ancestor in reversed(networks(run.lineage())[:-1]):
             if tail and any(_trained_on(ancestor, store, tail.first) for store in ancestor.stores):
                 message = f"`{run.name}` is selected on {tail}, which also trained `{ancestor.name}`."
                 yield Finding("lineage_overlap", message, run.place)
                 break
 
 
-def _trained_on(run: Run, store: Store, month: int) -> bool:
+def _trained_on(run: NetworkRun, store: Store, month: int) -> bool:
     """Whether the run trained on observed months from `month` on."""
     kept_out = selection_months(run, store)
     return not store.spec.simulated and (kept_out.first - 1 if kept_out else store.train.last) >= month

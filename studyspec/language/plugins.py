@@ -4,11 +4,11 @@ import ast
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import machinery, util
 from pathlib import Path
 
 from studyspec.errors import InputError
-from studyspec.hashing import digest
 
 ENTRY_POINTS = "studyspec.models"
 
@@ -31,10 +31,16 @@ class Plugin:
     def target(self) -> str:
         return self.type if ":" in self.type else registered()[self.type]
 
-    def digest(self) -> str:
-        return digest(self.sources())
-
+    @cached_property
     def sources(self) -> dict[str, str]:
+        """As they were when this command first needed them."""
+        return self.read()
+
+    @property
+    def files(self) -> list[str]:
+        return [f"{module}.py" for module in self.sources]
+
+    def read(self) -> dict[str, str]:
         """By name, the module and all that it imports from its own package or folder."""
         module = self.target.partition(":")[0]
         top = module.partition(".")[0]
@@ -62,6 +68,15 @@ class Plugin:
             f"The model {self.type}: there is no Python source for `{module}`. "
             f"Put it in {self.folder}, or install its package."
         )
+
+
+def without_prose(source: str) -> str:
+    """What a module does, whatever its comments, docstrings and layout."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+    return ast.dump(tree)
 
 
 def _file(root: Path, module: str) -> Path | None:

@@ -9,7 +9,7 @@ from typing import Any
 from studyspec.language.document import Document, read_document
 from studyspec.language.problems import Place, Problems, SpecError, listed, suggest
 from studyspec.language.schema.spec import Spec
-from studyspec.language.shape import read_spec
+from studyspec.language.validation import read_spec
 
 MAX_SPECS = 50
 
@@ -114,12 +114,12 @@ class Scope:
         return bare if [d.id for d in self.visible[kind].get(bare, [])] in ([qualified], []) else qualified
 
     def setter(self, key: str) -> "Scope":
-        """The spec that gives this one its `splits`, `domain` or `bootstrap`."""
+        """The spec that gives this one its `splits`, `domain`, `bootstrap` or `baselines`."""
         return self._setters[key]
 
     @cached_property
     def _setters(self) -> dict[str, "Scope"]:
-        return {key: self._find_setter(key) for key in ("splits", "domain", "bootstrap")}
+        return {key: self._find_setter(key) for key in ("splits", "domain", "bootstrap", "baselines")}
 
     def _find_setter(self, key: str) -> "Scope":
         if key in self.spec.model_fields_set:

@@ -1,6 +1,6 @@
 """A study with every name resolved and every inherited setting filled in."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,12 +25,13 @@ from studyspec.language.scope import Scope
 from studyspec.months import Months
 
 STOP = "stop"
+FINAL_TEST = "final_test"
 
 Role = Literal["rung", "candidate", "twin", "outside", "built_in"]
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class Named:
     """A named definition. With `like`, each of its keys may have been written somewhere else."""
 
     id: str
@@ -51,7 +52,7 @@ class Entry:
 
 
 @dataclass(frozen=True, eq=False)
-class Store(Entry):
+class Store(Named):
     """A store as one study's splits and domain cut it."""
 
     spec: StoreSpec
@@ -77,24 +78,55 @@ class Store(Entry):
 
 
 @dataclass(frozen=True, eq=False)
-class Run(Entry):
+class Run(Named):
+    """Something that forecasts its first store: a `BaselineRun`, an `OutsideRun` or a `NetworkRun`."""
+
     role: Role
-    spec: RungSpec
     domain: Domain
     stores: tuple[Store, ...]
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The quantity of each input, by position."""
+        return tuple(store.spec.quantity for store in self.stores)
+
+    @property
+    def holdout(self) -> tuple[str, ...]:
+        return tuple(sorted({member for store in self.stores for member in store.spec.holdout}))
+
+    def lineage(self) -> list["Run"]:
+        """Its ancestors, oldest first, and last itself."""
+        return [self]
+
+    def is_twin_of(self, other: "Run") -> bool:
+        return False
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineRun(Run):
+    @classmethod
+    def on(cls, name: str, store: Store) -> "BaselineRun":
+        return cls(name, store.place, {}, store.damaged, "built_in", store.domain, (store,))
+
+
+@dataclass(frozen=True, eq=False)
+class OutsideRun(Run):
+    spec: ForecastSpec
+    folder: Path
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkRun(Run):
+    spec: RungSpec
     model: ModelSpec | None = None
-    parent: "Run | None" = None
+    """None only in a spec with mistakes."""
+    parent: "NetworkRun | None" = None
     parent_selector: str = "best"
-    twin_of: "Run | None" = None
+    twin_of: "NetworkRun | None" = None
     zero_inputs: tuple[int, ...] = ()
     plugin: Plugin | None = None
-    forecast: ForecastSpec | None = None
     folder: Path = Path()
-    """Where the path of its `weights` or its `forecast` starts."""
-
-    @classmethod
-    def built_in(cls, name: str, store: Store) -> "Run":
-        return cls(name, store.place, {}, store.damaged, "built_in", RungSpec(), store.domain, (store,))
+    """Where the path of its `weights` starts."""
 
     @property
     def seeds(self) -> tuple[int, ...]:
@@ -106,28 +138,34 @@ class Run(Entry):
 
     @property
     def channels(self) -> tuple[str, ...]:
-        """The quantity of each input, by position."""
-        return tuple(store.spec.quantity for store in self.stores[: 1 if self.spec.pool else None])
+        return super().channels[: 1 if self.spec.pool else None]
 
     @property
-    def holdout(self) -> tuple[str, ...]:
-        return tuple(sorted({member for store in self.stores for member in store.spec.holdout}))
+    def pooled(self) -> bool:
+        return len(self.spec.pool) > 1
 
     @property
     def selects_on(self) -> str | None:
         """The split that chooses a forecast network's checkpoint."""
-        return self.spec.select.split if self.model and self.spec.task == "forecast" else None
+        return self.spec.select.split if self.spec.task == "forecast" else None
 
-    def lineage(self) -> Iterator["Run"]:
-        """This run, then its ancestors."""
-        run: Run | None = self
-        while run:
-            yield run
-            run = run.parent
+    @property
+    def uses_wavelets(self) -> bool:
+        return self.model is not None and self.model.representation == "dtcwt"
+
+    def lineage(self) -> list[Run]:
+        return [*(self.parent.lineage() if self.parent else ()), self]
+
+    def is_twin_of(self, other: Run) -> bool:
+        return self.twin_of is other
+
+
+def networks(runs: Iterable[Run]) -> list[NetworkRun]:
+    return [run for run in runs if isinstance(run, NetworkRun)]
 
 
 @dataclass(frozen=True, eq=False)
-class Diagnostic(Entry):
+class Diagnostic(Named):
     type: Literal["band_audit", "distribution_shift"]
     runs: tuple[Run, ...]
     stores: tuple[Store, ...]
@@ -172,6 +210,7 @@ class Study:
     domain: Domain
     splits: Splits
     bootstrap: Bootstrap
+    baselines: tuple[str, ...]
     target: Store | None
     stores: tuple[Store, ...]
     runs: tuple[Run, ...]
@@ -221,5 +260,5 @@ class Study:
         conditions = [pair.diagnostic for c in self.consultations.values() for pair in c.comparisons]
         audited = [run for audit in [*self.diagnostics, *filter(None, conditions)] for run in audit.runs]
         named = [*self.runs, *compared, *audited, *filter(None, [self.final_model])]
-        named += [run.twin_of for run in named if run.twin_of]
-        return list(dict.fromkeys(ancestor for run in named for ancestor in reversed(list(run.lineage()))))
+        named += [run.twin_of for run in networks(named) if run.twin_of]
+        return list(dict.fromkeys(ancestor for run in named for ancestor in run.lineage()))

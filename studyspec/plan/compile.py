@@ -1,24 +1,25 @@
 """From a study to its plan. Compiling reads no data."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from studyspec.language.schema.runs import BUILT_IN_RUNS
-from studyspec.language.study import Comparison, Consultation, Run, Store, Study
+from studyspec.baselines import BASELINES
+from studyspec.language.study import (
+    FINAL_TEST,
+    BaselineRun,
+    Comparison,
+    Consultation,
+    NetworkRun,
+    Run,
+    Store,
+    Study,
+)
 from studyspec.plan import rehearsal
 from studyspec.plan.factory import StepFactory
-from studyspec.plan.plan import (
-    Entrant,
-    Plan,
-    PlannedComparison,
-    PlannedConsultation,
-    PlannedRun,
-    PlannedTest,
-)
+from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, PlannedRun, ScoredRun
 from studyspec.plan.settings import PowerSettings, ScoredSplit
 from studyspec.plan.steps import Step
-
-_UNTRAINED = ("persistence", "zero")
 
 
 def compile_plan(study: Study, data: Path | None = None, *, rehearse: bool = False) -> Plan:
@@ -33,7 +34,7 @@ class _Compiler:
             min(study.bootstrap.resamples, rehearsal.RESAMPLES) if rehearse else study.bootstrap.resamples
         )
         self.bootstrap = study.bootstrap.model_copy(update={"resamples": resamples})
-        self._entrants: dict[tuple[Step, ...], Entrant] = {}
+        self.unfitted = tuple(name for name in study.baselines if not BASELINES[name].fit)
 
     def plan(self) -> Plan:
         study = self.study
@@ -46,49 +47,56 @@ class _Compiler:
             study.scope.label("diagnostic", diagnostic.id): self.steps.diagnostic(diagnostic)
             for diagnostic in [*study.diagnostics, *filter(None, conditions)]
         }
-        test = self._test()
-        stores = {name: self.steps.shaped(store) for store, name in self.steps.store_names.items()}
+        test, names = self._test(), self.steps.store_names
+        stores = {name: self.steps.shaped(store) for store, name in names.items()}
         return Plan(
-            study,
-            self.rehearse,
-            self.bootstrap,
-            self.steps.store_names,
-            stores,
-            runs,
-            diagnostics,
-            consultations,
-            test,
+            study, self.rehearse, self.bootstrap, names, stores, runs, diagnostics, consultations, test
         )
 
     def _run(self, run: Run) -> PlannedRun:
-        checks: tuple[Entrant, ...] = ()
-        split = run.spec.select.split
-        if run.selects_on and split != "validation" and len(run.spec.pool) < 2:
-            checks = (self._entrant(run, split), *self._built_in(_UNTRAINED, run.stores[0], split))
-        return PlannedRun(self.steps.run_name(run), run, self.steps.models(run), checks)
+        splits: dict[ScoredSplit, bool] = {}
+        if isinstance(run, NetworkRun) and run.selects_on and not run.pooled:
+            splits = {"train_tail": run.selects_on == "train_tail", "holdout": bool(run.holdout)}
+        checks = [
+            scored
+            for split in filter(splits.__getitem__, splits)
+            for scored in self._scored([run, *self._built_in(self.unfitted, run.stores[0])], split).values()
+        ]
+        return PlannedRun(self.steps.run_name(run), self.steps.models(run), tuple(checks))
 
     def _consultation(self, consultation: Consultation) -> PlannedConsultation:
-        split = consultation.spec.split
-        truth = consultation.comparisons[0].reference.stores[0]
-        looks = split == "validation"
+        spec, comparisons = consultation.spec, consultation.comparisons
+        looks = spec.split == "validation"
+        truth = self._target() if looks else comparisons[0].reference.stores[0]
+        baselines = self.study.baselines if looks else self.unfitted
+        runs = [
+            *(run for comparison in comparisons for run in comparison.runs),
+            *self._built_in(baselines, truth),
+        ]
         return PlannedConsultation(
-            declared=consultation,
-            truth=self.steps.shaped(truth),
+            name=consultation.name,
+            split=spec.split,
             months=self.study.splits.validation if looks else self.steps.shaped(truth).train,
-            comparisons=tuple(self._comparison(comparison, split) for comparison in consultation.comparisons),
-            baselines=self._built_in(
-                BUILT_IN_RUNS if looks else _UNTRAINED, self._target() if looks else truth, split
-            ),
+            simulated=self.steps.shaped(truth).spec.simulated,
+            comparisons=tuple(map(self._comparison, comparisons)),
+            runs=self._scored(runs, spec.split),
+            baselines=baselines,
+            diagnostics=spec.diagnostics,
+            exploratory=spec.exploratory,
+            conditions={c.name: self.steps.diagnostic(c.diagnostic) for c in comparisons if c.diagnostic},
             power=self._power(consultation) if looks else None,
         )
 
-    def _comparison(self, comparison: Comparison, split: ScoredSplit) -> PlannedComparison:
+    def _comparison(self, comparison: Comparison) -> PlannedComparison:
+        name, others = self.steps.run_name, (comparison.reference, *comparison.twins)
+        twins = {name(c): tuple(name(t) for t in others if t.is_twin_of(c)) for c in comparison.candidates}
         return PlannedComparison(
-            declared=comparison,
-            reference=self._entrant(comparison.reference, split),
-            candidates=tuple(self._entrant(run, split) for run in comparison.candidates),
-            twins=tuple(self._entrant(run, split) for run in comparison.twins),
-            diagnostic=self.steps.diagnostic(comparison.diagnostic) if comparison.diagnostic else None,
+            name=comparison.name,
+            reference=name(comparison.reference),
+            candidates=tuple(map(name, comparison.candidates)),
+            twins={candidate: names for candidate, names in twins.items() if names},
+            thresholds=comparison.thresholds,
+            when=comparison.spec.when,
         )
 
     def _power(self, consultation: Consultation) -> Step:
@@ -99,29 +107,33 @@ class _Compiler:
             thresholds=consultation.comparisons[0].thresholds,
             bootstrap=self.bootstrap,
         )
-        pilots = self._built_in(("lim", "persistence"), self._target(), "train")
+        pilots = self._scored(self._built_in(("lim", "persistence"), self._target()), "train").values()
         inputs = {"pilot": tuple(pilot.evaluations[0] for pilot in pilots)}
-        return self.steps.step(f"estimate the power of {consultation.name}", settings, inputs)
+        return self.steps.once(Step(f"estimate the power of {consultation.name}", settings, inputs))
 
-    def _test(self) -> PlannedTest | None:
-        run, months = self.study.final_model, self.study.splits.test
-        if run is None or months is None:
+    def _test(self) -> PlannedConsultation | None:
+        run, months, final = self.study.final_model, self.study.splits.test, self.study.spec.final_test
+        if run is None or months is None or final is None:
             return None
-        model = self._entrant(run, "test")
-        first_seed = replace(model, models=model.models[:1], evaluations=model.evaluations[:1])
-        others = tuple(name for name in BUILT_IN_RUNS if name != model.name)
-        truth = self._target()
-        return PlannedTest(
-            self.steps.shaped(truth), months, first_seed, self._built_in(others, truth, "test")
+        model, truth = self.steps.run_name(run), self._target()
+        others = tuple(name for name in self.study.baselines if name != model)
+        runs = self._scored([run, *self._built_in(others, truth)], "test")
+        runs[model] = replace(runs[model], models=runs[model].models[:1], by_seed=runs[model].by_seed[:1])
+        comparisons = tuple(PlannedComparison(name=n, reference=n, candidates=(model,)) for n in others)
+        simulated = self.steps.shaped(truth).spec.simulated
+        return PlannedConsultation(
+            FINAL_TEST, "test", months, simulated, comparisons, runs, (), final.metrics
         )
 
-    def _built_in(self, names: tuple[str, ...], store: Store, split: ScoredSplit) -> tuple[Entrant, ...]:
-        return tuple(self._entrant(Run.built_in(name, store), split) for name in names)
+    def _built_in(self, names: Iterable[str], store: Store) -> list[Run]:
+        return [BaselineRun.on(name, store) for name in names]
 
-    def _entrant(self, run: Run, split: ScoredSplit) -> Entrant:
-        evaluations = self.steps.evaluations(run, split)
-        entrant = Entrant(self.steps.run_name(run), run, self.steps.models(run), evaluations)
-        return self._entrants.setdefault(evaluations, entrant)
+    def _scored(self, runs: Iterable[Run], split: ScoredSplit) -> dict[str, ScoredRun]:
+        scored = {}
+        for run in runs:
+            name, models = self.steps.run_name(run), tuple(self.steps.models(run).values())
+            scored[name] = ScoredRun(name, run, models, self.steps.evaluations(run, split))
+        return scored
 
     def _target(self) -> Store:
         assert self.study.target

@@ -1,167 +1,169 @@
 """What the ledger holds of a consultation or a final test: all that decides its result, as plain data."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from studyspec.hashing import Json, digest
+from studyspec.language.metrics import only_indices_of
 from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.domain import Domain
-from studyspec.language.schema.rules import Bootstrap, Condition, Outcome, Thresholds
-from studyspec.language.study import STOP, Role
-from studyspec.plan.keys import Keys
-from studyspec.plan.plan import Entrant, Plan, PlannedComparison, PlannedConsultation, evaluations
-from studyspec.plan.settings import ScoredSplit
+from studyspec.language.schema.rules import Bootstrap
+from studyspec.language.study import Role
+from studyspec.months import Months
+from studyspec.plan.keys import IMPLIED_INPUTS, Keys
+from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, evaluations
+from studyspec.plan.settings import PartSettings, ScoredSplit
 from studyspec.plan.steps import Step, in_order
+
+_CODE, _FILES = "source_code", "source_files"
 
 
 class DeclaredRun(Section):
-    """A run's identities, one for each seed."""
-
     role: Role
     models: tuple[str, ...]
-    evaluations: tuple[str, ...]
-
-
-class DeclaredComparison(Section):
-    """A final test has no thresholds. A condition names its diagnostic by identity."""
-
-    name: str
-    reference: str
-    candidates: tuple[str, ...]
-    twins: dict[str, tuple[str, ...]] = {}
-    thresholds: Thresholds | None = None
-    when: Condition | None = None
+    """The identities of the steps that make it."""
 
 
 class Declaration(Section):
+    """A comparison's condition names its diagnostic by identity."""
+
     split: ScoredSplit
     months: MonthRange
     simulated: bool
     domain: Domain
     bootstrap: Bootstrap
-    comparisons: tuple[DeclaredComparison, ...]
+    comparisons: tuple[PlannedComparison, ...]
+    runs: dict[str, DeclaredRun]
+    parts: tuple[str, ...]
+    """The identities of the stores' scored months."""
     diagnostics: tuple[str, ...] = ()
+    case_studies: tuple[MonthRange, ...] | None = None
     exploratory: bool = False
     rehearsal: bool = False
-    branches: dict[Outcome, str] = {}
     expectation: str | None = None
     checkpoints: dict[str, str] = {}
-    runs: dict[str, DeclaredRun]
-    steps: dict[str, Json]
+    steps: dict[str, Json] = {}
     """The settings and data behind the identities, spelled out for readers and for `changes`."""
 
-    def digest(self) -> str:
-        """A hash that names and order do not enter, so that renaming is neither a change nor an escape."""
-        named = {"comparisons", "diagnostics", "branches", "checkpoints", "runs", "steps"}
-        targets = [
-            STOP,
-            *dict.fromkeys(target for _, target in sorted(self.branches.items()) if target != STOP),
-        ]
+    @cached_property
+    def content(self) -> str:
+        """A hash of what decides the result. Names, order and whatever merely describes do not enter it."""
+        comparisons: dict[str, str] = {}
+        for comparison in self.comparisons:
+            comparisons[comparison.name] = self._nameless(comparison, comparisons)
+        apart = {"comparisons", "runs", "diagnostics", "case_studies", "checkpoints", "steps"}
         return digest(
-            self.model_dump(mode="json", exclude=named, exclude_defaults=True)
+            self._deciding().model_dump(mode="json", exclude=apart, exclude_defaults=True)
             | {
-                "comparisons": [self._nameless(comparison) for comparison in self.comparisons],
-                "diagnostics": sorted(self.diagnostics),
-                "branches": {outcome: targets.index(target) for outcome, target in self.branches.items()},
+                "comparisons": sorted(comparisons.values()),
+                "primaries": self.primaries,
+                "diagnostics": sorted(self._deciding().diagnostics),
                 "checkpoints": sorted(self.checkpoints.values()),
             }
         )
 
-    def _nameless(self, comparison: DeclaredComparison) -> Json:
+    @property
+    def primaries(self) -> list[str]:
+        return list(dict.fromkeys(c.thresholds.primary.metric for c in self.comparisons if c.thresholds))
+
+    @property
+    def spends_budget(self) -> bool:
+        return self.split == "validation" and not self.exploratory
+
+    @property
+    def observed_months(self) -> Months | None:
+        return None if self.simulated or self.split == "holdout" else self.months
+
+    def identities(self, name: str) -> tuple[str, ...]:
+        """What a run is, whatever it is called: its models, and a built-in run's own name."""
+        run = self.runs[name]
+        return (name, *run.models) if run.role == "built_in" else run.models
+
+    def name_of(self, identities: tuple[str, ...]) -> str | None:
+        return next((name for name in self.runs if self.identities(name) == identities), None)
+
+    def changes(self, newer: "Declaration") -> list[str]:
+        """One line for each deciding setting that differs."""
+        before, after = (
+            d._deciding().model_dump(mode="json", exclude={"runs", "parts", "case_studies"})
+            for d in (self, newer)
+        )
+        return list(dict.fromkeys(_changes(before, after, "")))
+
+    def _deciding(self) -> "Declaration":
+        """A final test has no rule, and its metrics are part of its protocol."""
+        diagnostics = self.diagnostics if self.split == "test" else ()
+        ruled = (metric for c in self.comparisons if c.thresholds for metric in c.thresholds.metrics)
+        domain = only_indices_of(self.domain, (*ruled, *diagnostics))
+        return self.model_copy(update={"domain": domain, "diagnostics": diagnostics})
+
+    def _nameless(self, comparison: PlannedComparison, earlier: dict[str, str]) -> str:
         def identities(names: Iterable[str]) -> list[tuple[str, ...]]:
-            return sorted(self.runs[name].evaluations for name in names)
+            return sorted(map(self.identities, names))
 
         rule = comparison.model_dump(mode="json", include={"thresholds", "when"}, exclude_defaults=True)
         if comparison.when and comparison.when.comparison:
-            rule["when"]["comparison"] = [other.name for other in self.comparisons].index(
-                comparison.when.comparison
-            )
+            rule["when"]["comparison"] = earlier[comparison.when.comparison]
         rule.get("thresholds", {}).get("guards", []).sort(key=lambda guard: guard["metric"])
-        twins = [twin for twins in comparison.twins.values() for twin in twins]
-        return rule | {
-            "runs": [identities(names) for names in ([comparison.reference], comparison.candidates, twins)]
-        }
-
-    def changes(self, newer: "Declaration") -> list[str]:
-        """One line for each setting that differs."""
-        before, after = (d.model_dump(mode="json", exclude={"runs"}) for d in (self, newer))
-        return list(_changes(before, after, ""))
+        candidates = [
+            (self.identities(c), identities(comparison.twins.get(c, ()))) for c in comparison.candidates
+        ]
+        return digest([rule, self.identities(comparison.reference), sorted(candidates)])
 
 
-def declare(plan: Plan, consultation: PlannedConsultation, keys: Keys) -> Declaration:
-    conditions = filter(None, (comparison.diagnostic for comparison in consultation.comparisons))
-    return Declaration(
-        split=consultation.split,
-        months=consultation.months,
-        simulated=consultation.truth.spec.simulated,
-        comparisons=tuple(_comparison(comparison, keys) for comparison in consultation.comparisons),
-        diagnostics=consultation.declared.spec.diagnostics,
-        exploratory=consultation.declared.spec.exploratory,
-        branches=consultation.declared.branches,
-        **_shared(plan, consultation.entrants, conditions, keys),
-    )
-
-
-def declare_test(plan: Plan, keys: Keys, checkpoints: dict[str, str]) -> Declaration:
-    test, final = plan.test, plan.study.spec.final_test
-    assert test and final
-    return Declaration(
-        split="test",
-        months=test.months,
-        simulated=test.truth.spec.simulated,
-        comparisons=tuple(
-            DeclaredComparison(name=baseline.name, reference=baseline.name, candidates=(test.model.name,))
-            for baseline in test.baselines
-        ),
-        diagnostics=final.metrics,
-        expectation=" ".join(final.expectation.split()),
-        checkpoints=checkpoints,
-        **_shared(plan, test.entrants, (), keys),
-    )
-
-
-def declared_run(entrant: Entrant, keys: Keys) -> DeclaredRun:
-    models, scores = (tuple(map(keys.identity, steps)) for steps in (entrant.models, entrant.evaluations))
-    return DeclaredRun(role=entrant.run.role, models=models, evaluations=scores)
-
-
-def _shared(plan: Plan, entrants: list[Entrant], more: Iterable[Step], keys: Keys) -> Json:
-    runs = {entrant.name: declared_run(entrant, keys) for entrant in entrants}
-    steps = {
-        s.label: _spelled_out(s, keys)
-        for s in in_order(*evaluations(entrants), *more)
-        if s.kind != "evaluate"
+def declare(plan: Plan, planned: PlannedConsultation, keys: Keys, **protocol: Any) -> Declaration:
+    """`protocol` is a final test's `expectation` and `checkpoints`."""
+    steps = in_order(*evaluations(planned.runs.values()), *planned.conditions.values())
+    part = "train" if planned.split == "holdout" else planned.split
+    parts = {
+        keys.identity(s) for s in steps if isinstance(s.settings, PartSettings) and s.settings.part == part
     }
-    settings = {"domain": plan.study.domain, "bootstrap": plan.bootstrap, "rehearsal": plan.rehearsal}
-    return settings | {"runs": runs, "steps": steps}
-
-
-def _comparison(comparison: PlannedComparison, keys: Keys) -> DeclaredComparison:
-    when = comparison.declared.spec.when
-    if when and comparison.diagnostic:
-        when = when.model_copy(update={"diagnostic": keys.identity(comparison.diagnostic)})
-    everyone = (comparison.reference, *comparison.twins)
-    twins = {c.name: tuple(t.name for t in everyone if t.run.twin_of is c.run) for c in comparison.candidates}
-    return DeclaredComparison(
-        name=comparison.declared.name,
-        reference=comparison.reference.name,
-        candidates=tuple(candidate.name for candidate in comparison.candidates),
-        twins={candidate: names for candidate, names in twins.items() if names},
-        thresholds=comparison.declared.thresholds,
-        when=when,
+    return Declaration(
+        split=planned.split,
+        months=planned.months,
+        simulated=planned.simulated,
+        domain=plan.study.domain,
+        bootstrap=plan.bootstrap,
+        comparisons=tuple(_by_identity(c, planned.conditions.get(c.name), keys) for c in planned.comparisons),
+        runs={
+            name: DeclaredRun(role=one.run.role, models=tuple(map(keys.identity, one.models)))
+            for name, one in planned.runs.items()
+        },
+        parts=tuple(sorted(parts)),
+        diagnostics=planned.diagnostics,
+        case_studies=tuple(plan.study.case_studies.values()),
+        exploratory=planned.exploratory,
+        rehearsal=plan.rehearsal,
+        steps={s.label: _spelled_out(s, keys) for s in steps if s.kind not in ("evaluate", "wavelets")},
+        **protocol,
     )
+
+
+def _by_identity(comparison: PlannedComparison, diagnostic: Step | None, keys: Keys) -> PlannedComparison:
+    if not (comparison.when and diagnostic):
+        return comparison
+    when = comparison.when.model_copy(update={"diagnostic": keys.identity(diagnostic)})
+    return comparison.model_copy(update={"when": when})
 
 
 def _spelled_out(step: Step, keys: Keys) -> Json:
-    inputs = {role: [need.label for need in needs] for role, needs in step.inputs.items() if role != "fit"}
-    data = {"source_code" if step.plugin else "data": keys.data(step)} if keys.data(step) else {}
-    return step.settings.model_dump(mode="json", exclude={"domain", "grid"}) | inputs | data
+    fields = step.settings.model_dump(mode="json", exclude={"domain", "grid"})
+    for role in (role for role in step.inputs if role not in ("fit", *IMPLIED_INPUTS)):
+        fields[role] = [need.label for need in step.inputs[role]]
+    if step.plugin:
+        return fields | {_CODE: keys.data(step), _FILES: step.plugin.files}
+    return fields | ({"data": keys.data(step)} if keys.data(step) else {})
 
 
 def _changes(before: Any, after: Any, path: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(after, dict):
+        if _CODE in before and _CODE in after and before[_CODE] != after[_CODE]:
+            yield f"the code in {', '.join(after[_FILES])} changed from the copy in code/{before[_CODE]}"
+        is_step = path.startswith("steps.")  # another release may have spelled out more or fewer settings
         for key in before | after:
-            yield from _changes(before.get(key), after.get(key), f"{path}.{key}".removeprefix("."))
+            if key not in (_CODE, _FILES) and not (is_step and key not in before.keys() & after.keys()):
+                yield from _changes(before.get(key), after.get(key), f"{path}.{key}".removeprefix("."))
     elif _both_hold_mappings(before, after):
         for index, pair in enumerate(zip(before, after, strict=True)):
             yield from _changes(pair[0], pair[1], f"{path}[{index}]")

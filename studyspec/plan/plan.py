@@ -1,85 +1,80 @@
 """A compiled study: which steps make each run, and which runs each consultation needs."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
-from studyspec.language.schema.rules import Bootstrap
-from studyspec.language.study import Comparison, Consultation, Run, Store, Study
+from studyspec.language.schema.base import Section
+from studyspec.language.schema.rules import Bootstrap, Condition, Thresholds
+from studyspec.language.study import Run, Store, Study
 from studyspec.months import Months
 from studyspec.plan.settings import ScoredSplit
-from studyspec.plan.steps import Step, in_order
+from studyspec.plan.steps import RunRef, Step, in_order
+
+
+class PlannedComparison(Section):
+    """It names its runs. A final test has no thresholds."""
+
+    name: str
+    reference: str
+    candidates: tuple[str, ...]
+    twins: dict[str, tuple[str, ...]] = {}
+    thresholds: Thresholds | None = None
+    when: Condition | None = None
+
+    @property
+    def runs(self) -> list[str]:
+        twins = (twin for twins in self.twins.values() for twin in twins)
+        return list(dict.fromkeys([self.reference, *self.candidates, *twins]))
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
-    """A run on one split, with a step for each of its seeds. `persistence` and `zero` have no model."""
+class ScoredRun:
+    """A run on one split."""
 
     name: str
     run: Run
     models: tuple[Step, ...]
-    evaluations: tuple[Step, ...]
+    by_seed: tuple[tuple[Step, ...], ...]
+    """Each seed's evaluations, one for each fold."""
+
+    @property
+    def evaluations(self) -> list[Step]:
+        return [step for folds in self.by_seed for step in folds]
 
 
 @dataclass(frozen=True, eq=False)
 class PlannedRun:
     name: str
-    run: Run
-    models: tuple[Step, ...]
-    checks: tuple[Entrant, ...]
-    """The run and the baselines on its selection data, where that costs no look."""
-
-
-@dataclass(frozen=True, eq=False)
-class PlannedComparison:
-    declared: Comparison
-    reference: Entrant
-    candidates: tuple[Entrant, ...]
-    twins: tuple[Entrant, ...]
-    diagnostic: Step | None
-
-    @property
-    def entrants(self) -> tuple[Entrant, ...]:
-        return (self.reference, *self.candidates, *self.twins)
+    models: Mapping[RunRef, Step]
+    checks: tuple[ScoredRun, ...]
+    """The run and the baselines on its selection data and its held-out members, which costs no look."""
 
 
 @dataclass(frozen=True, eq=False)
 class PlannedConsultation:
-    declared: Consultation
-    truth: Store
+    """A consultation, or the final test."""
+
+    name: str
+    split: ScoredSplit
     months: Months
+    simulated: bool
     comparisons: tuple[PlannedComparison, ...]
-    baselines: tuple[Entrant, ...]
-    power: Step | None
-
-    @property
-    def name(self) -> str:
-        return self.declared.name
-
-    @property
-    def split(self) -> ScoredSplit:
-        return self.declared.spec.split
-
-    @property
-    def entrants(self) -> list[Entrant]:
-        compared = [entrant for comparison in self.comparisons for entrant in comparison.entrants]
-        return list(dict.fromkeys([*compared, *self.baselines]))
+    runs: Mapping[str, ScoredRun]
+    baselines: tuple[str, ...]
+    """The runs that are scored beside every comparison."""
+    diagnostics: tuple[str, ...]
+    exploratory: bool = False
+    conditions: Mapping[str, Step] = field(default_factory=dict)
+    """By comparison, the diagnostic that its `when` reads."""
+    power: Step | None = None
 
     @property
     def preparations(self) -> list[Step]:
-        """The diagnostics that its conditions read, and its power estimate."""
-        return list(filter(None, [*(comparison.diagnostic for comparison in self.comparisons), self.power]))
+        return [*self.conditions.values(), *filter(None, [self.power])]
 
-
-@dataclass(frozen=True, eq=False)
-class PlannedTest:
-    truth: Store
-    months: Months
-    model: Entrant
-    baselines: tuple[Entrant, ...]
-
-    @property
-    def entrants(self) -> list[Entrant]:
-        return list(dict.fromkeys([self.model, *self.baselines]))
+    def runs_of(self, comparisons: Iterable[PlannedComparison]) -> list[ScoredRun]:
+        names = [name for comparison in comparisons for name in comparison.runs]
+        return [self.runs[name] for name in dict.fromkeys([*names, *self.baselines])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,37 +88,37 @@ class Plan:
     runs: Mapping[Run, PlannedRun]
     diagnostics: Mapping[str, Step]
     consultations: Mapping[str, PlannedConsultation]
-    test: PlannedTest | None
+    test: PlannedConsultation | None
 
     def training(self, runs: Iterable[Run]) -> list[Step]:
         """The steps that train these runs and their ancestors, and score them where that is free."""
-        planned = [self.runs[a] for run in runs for a in reversed(list(run.lineage())) if a in self.runs]
-        return [step for run in planned for step in (*run.models, *evaluations(run.checks))]
+        planned = [self.runs[a] for run in runs for a in run.lineage() if a in self.runs]
+        return [step for run in planned for step in (*run.models.values(), *evaluations(run.checks))]
 
-    def scoring(self, entrants: Sequence[Entrant]) -> list[Step]:
-        """The steps that train these entrants, and then score them on their split."""
-        return [*self.training(entrant.run for entrant in entrants), *evaluations(entrants)]
+    def goals(
+        self, consultation: PlannedConsultation, comparisons: Iterable[PlannedComparison]
+    ) -> list[Step]:
+        """All that these comparisons need."""
+        runs = consultation.runs_of(comparisons)
+        return [*self.training(one.run for one in runs), *evaluations(runs), *consultation.preparations]
+
+    def certain_goals(self, consultation: PlannedConsultation) -> list[Step]:
+        """What a consultation needs whatever its conditions turn out to be."""
+        return self.goals(consultation, (c for c in consultation.comparisons if self.rehearsal or not c.when))
 
     def unconsulted(self) -> list[Step]:
         """The goals that belong to no consultation."""
-        entrants = [entrant for c in self.consultations.values() for entrant in c.entrants]
-        consulted = {ancestor for entrant in entrants for ancestor in entrant.run.lineage()}
-        runs = [*self.study.runs, *([self.test.model.run] if self.test else [])]
+        scored = [one.run for c in self.consultations.values() for one in c.runs.values()]
+        consulted = {ancestor for run in scored for ancestor in run.lineage()}
+        runs = [*self.study.runs, *filter(None, [self.study.final_model])]
         own = [self.diagnostics[self.study.scope.label("diagnostic", d.id)] for d in self.study.diagnostics]
         return [*self.training(run for run in runs if run not in consulted), *own]
 
     def steps(self) -> list[Step]:
         """Every step of every branch, short of the final test."""
-        consulted = [
-            s for c in self.consultations.values() for s in (*evaluations(c.entrants), *c.preparations)
-        ]
+        consulted = [step for c in self.consultations.values() for step in self.goals(c, c.comparisons)]
         return in_order(*self.training(self.runs), *consulted, *self.diagnostics.values())
 
 
-def evaluations(entrants: Iterable[Entrant]) -> list[Step]:
-    return [step for entrant in entrants for step in entrant.evaluations]
-
-
-def replicate_name(name: str, position: int) -> str:
-    """A run's first seed goes by the run's name, and the others by `name#2`, `name#3` and so on."""
-    return f"{name}#{position + 1}" if position else name
+def evaluations(runs: Iterable[ScoredRun]) -> list[Step]:
+    return [step for run in runs for step in run.evaluations]

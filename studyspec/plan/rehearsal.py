@@ -5,10 +5,9 @@ from functools import cached_property
 from math import gcd
 
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
-from studyspec.language.schema.forecasts import ForecastSpec
 from studyspec.language.schema.runs import EarthformerSpec, Weighted
 from studyspec.language.schema.stores import Simulator, StoreSpec
-from studyspec.language.study import Run, Store
+from studyspec.language.study import NetworkRun, OutsideRun, Store, networks
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.settings import TrainSettings
 from studyspec.plan.steps import Step
@@ -35,13 +34,14 @@ class RehearsalFactory(StepFactory):
     @cached_property
     def _tail_selects(self) -> bool:
         """Whether any rung needs a train tail besides its training windows."""
-        return any(run.role == "rung" and run.selects_on == "train_tail" for run in self.study.reached_runs())
+        runs = networks(self.study.reached_runs())
+        return any(run.role == "rung" and run.selects_on == "train_tail" for run in runs)
 
-    def outside(self, run: Run, spec: ForecastSpec) -> Step:
+    def outside(self, run: OutsideRun) -> Step:
         """The file forecasts the real ocean, so the linear model stands in for it."""
-        return self.lim(run)
+        return self.baseline("lim", run)
 
-    def train_settings(self, run: Run, seed: int) -> TrainSettings:
+    def train_settings(self, run: NetworkRun, seed: int) -> TrainSettings:
         settings = super().train_settings(run, seed)
         real = settings.protocol
         steps = max(2, real.steps.bit_length() - 6)  # runs of different lengths stay different

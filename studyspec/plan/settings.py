@@ -1,34 +1,64 @@
-"""What each kind of step is told. Settings are all that a step knows, and all of them are in its key.
+"""The registry of step kinds. A step sees only its settings, and its cache key is their hash.
 
-They hold no name, path or prose. Keys omit values that equal their defaults, so a new setting whose
-default keeps the old behaviour changes no key; a default must therefore never change.
-`version` counts changes to a step's logic.
+Settings hold no name, path or prose. The hash omits values that equal their defaults, so a new setting
+whose default keeps the old behaviour changes no key. A default must therefore never change.
 """
 
 from typing import ClassVar, Literal
 
+from pydantic import field_validator
+
+from studyspec.baselines import BASELINES
+from studyspec.hashing import digest
+from studyspec.language.metrics import field_statistics
 from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.forecasts import Convention
 from studyspec.language.schema.rules import Bootstrap, Thresholds
 from studyspec.language.schema.runs import Mask, ModelSpec, Protocol
+from studyspec.plan import summaries
 
 Part = Literal["train", "validation", "test"]
 ScoredSplit = Literal["train", "train_tail", "holdout", "validation", "test"]
 
+STEP_KINDS: dict[str, type["Settings"]] = {}
+
 
 class Settings(Section):
-    kind: ClassVar[str]
-    version: ClassVar[int] = 1
+    """Subclassing it with a `name` adds a kind of step."""
+
+    name: ClassVar[str]
+    function: ClassVar[str]
+    """Its code under `studyspec.runtime`. It is named, so that planning never imports it."""
+    summary: ClassVar[type[summaries.Summary]]
+    arrays: ClassVar[str] = "other arrays"
+    """What its large files hold."""
+    revision: ClassVar[int] = 1
+    """Raised whenever the same settings and inputs start to give other results."""
+    before_registration: ClassVar[bool] = False
+    """Whether it is built before the study is registered, so that its failure costs no amendment."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            STEP_KINDS[cls.name] = cls
+
+    @property
+    def kind(self) -> str:
+        return self.name
+
+    @property
+    def version(self) -> int | str:
+        return self.revision
 
 
 class FitSettings(Settings):
-    """Fit each member's ocean mask, trend, climatology, normalization, EOFs and quantile maps.
+    """Fit each member's ocean mask, trend, climatology and EOFs, on the hull of `months` and `climatology`.
 
-    It reads the hull of `months` and `climatology`. Inputs: `match`, the train part to map quantiles onto.
+    Inputs: `match`, the train part whose quantiles its wavelet coefficients are mapped onto.
     """
 
-    kind = "fit"
+    name, function, summary = "fit", "stores.build:fit_store", summaries.StoreSummary
+    arrays, before_registration = "fitted statistics", True
     grid: Grid
     months: MonthRange
     climatology: MonthRange
@@ -38,13 +68,27 @@ class FitSettings(Settings):
 
 
 class PartSettings(Settings):
-    """Turn one split's months into anomalies and normalized coefficients. Inputs: `fit`."""
+    """Turn one split's months into anomalies. Inputs: `fit`."""
 
-    kind = "store"
+    name, function, summary = "store", "stores.build:build_part", summaries.StoreSummary
+    arrays = "store arrays"
     grid: Grid
     part: Part
     months: MonthRange
     simulated: bool = False
+
+
+class WaveletSettings(Settings):
+    """Turn a part's anomalies into normalized wavelet coefficients.
+
+    Inputs: `part`; `train`, this step for the train part, unless it is that step itself; `match`, this step
+    for the store whose quantiles it takes. Training's key leaves it out, so raise both revisions together.
+    """
+
+    name, function, summary = "wavelets", "representations.build:build_wavelets", summaries.StoreSummary
+    arrays = "store arrays"
+    grid: Grid
+    match_holdout: tuple[str, ...] = ()
 
 
 class TrainSettings(Settings):
@@ -54,7 +98,8 @@ class TrainSettings(Settings):
     `parent`, the run that it loads or continues. Weighted sampling names pooled stores by position.
     """
 
-    kind = "train"
+    name, function, summary = "train", "training.train:train", summaries.TrainSummary
+    arrays = "checkpoints"
     task: Literal["forecast", "masked"]
     domain: Domain
     model: ModelSpec
@@ -71,18 +116,25 @@ class TrainSettings(Settings):
     weights_sha256: str | None = None
 
 
-class LimSettings(Settings):
-    """Fit the linear inverse model. Inputs: `fit` and `train`."""
+class BaselineSettings(Settings):
+    """Fit a built-in run, whose name is the step's kind. Inputs: `fit` and `train`."""
 
-    kind = "lim"
+    function, summary = "evaluation.baselines:fit_baseline", summaries.ModelSummary
+    arrays, before_registration = "fitted statistics", True
     domain: Domain
     holdout: tuple[str, ...] = ()
+    baseline: str = "lim"
+
+    @property
+    def kind(self) -> str:
+        return self.baseline
 
 
 class OutsideSettings(Settings):
     """Import a file of forecasts: gridded, or of one `index`. Inputs: `fit`, the target's."""
 
-    kind = "outside"
+    name, function, summary = "outside", "outside.hindcasts:import_hindcasts", summaries.OutsideSummary
+    arrays, before_registration = "outside forecasts", True
     domain: Domain
     convention: Convention
     variable: str | None = None
@@ -92,45 +144,61 @@ class OutsideSettings(Settings):
 class EvaluateSettings(Settings):
     """Score a forecaster on every window of a split.
 
-    Inputs: `fit` and `scored`, one per store; `model`, unless it is persistence or zero.
-    `holdout` scores the held-out members, and `train_tail` the last months of the others.
+    Inputs: `fit` and `scored`, one per store; `scored_wavelets` where coefficients are used or scored;
+    `model`, if it has one. `holdout` scores the held-out members, and `train_tail` the others' last months.
     """
 
-    kind = "evaluate"
+    name, function, summary = "evaluate", "evaluation.evaluate:evaluate", summaries.EvaluateSummary
+    arrays, revision = "observed and forecast maps", 2
     domain: Domain
-    forecaster: Literal["network", "persistence", "zero", "lim", "outside"]
+    forecaster: str
+    """`network`, `outside` or the name of a built-in run."""
     split: ScoredSplit
     holdout: tuple[str, ...] = ()
 
+    @property
+    def version(self) -> str:
+        """A metric that needs a new statistic makes earlier records out of date."""
+        return f"{self.revision}.{digest(sorted(field_statistics()))[:8]}"
 
-class BandAuditSettings(Settings):
-    """Compare each band's share of index variance with its share of the loss, on train months.
+    @field_validator("forecaster")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in ("network", "outside", *BASELINES):
+            raise ValueError(f"there is no forecaster `{name}`")
+        return name
 
-    Inputs: `fit` and `train` of the one store; `model`, any number of forecast runs.
-    """
 
-    kind = "band_audit"
+class DiagnosticSettings(Settings):
+    """A measurement on train months. Its kind is the `type` that a spec gives it."""
+
+    summary = summaries.DiagnosticSummary
     domain: Domain
     holdout: tuple[str, ...] = ()
 
 
-class ShiftSettings(Settings):
-    """Compare a simulated pair of stores with the observed pair, on train months.
+class BandAuditSettings(DiagnosticSettings):
+    """Inputs: `fit` and `train` of the one store; `model`, any number of forecast runs."""
 
-    Inputs: `fit` and `train`, each as simulated target, simulated extra, observed target, observed extra.
-    """
+    name, function = "band_audit", "diagnostics.band_audit:band_audit"
 
-    kind = "distribution_shift"
-    domain: Domain
-    holdout: tuple[str, ...] = ()
+
+class ShiftSettings(DiagnosticSettings):
+    """Inputs: `fit` and `train`, of the simulated target and extra, then of the observed ones."""
+
+    name, function = "distribution_shift", "diagnostics.shift:distribution_shift"
 
 
 class PowerSettings(Settings):
     """Estimate what a consultation can detect. Inputs: `pilot`, two runs scored on the train months."""
 
-    kind = "power"
+    name, function, summary = "power", "evaluation.power:estimate_power", summaries.PowerSummary
     domain: Domain
     windows: int
     candidates: int
     thresholds: Thresholds
     bootstrap: Bootstrap
+
+
+def settings_class(kind: str) -> type[Settings]:
+    return BaselineSettings if kind in BASELINES else STEP_KINDS[kind]

@@ -1,11 +1,9 @@
 """The nodes of a plan."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from studyspec.errors import InputError
-from studyspec.hashing import file_digest
 from studyspec.language.plugins import Plugin
 from studyspec.language.schema.domain import Grid
 from studyspec.language.source import Source
@@ -22,6 +20,51 @@ class Reading:
     part: Part
     months: Months
 
+    @property
+    def observed(self) -> bool:
+        return not self.source.spec.simulated
+
+
+@dataclass(frozen=True)
+class Permit:
+    """All that the runtime knows of governance: which months it may read."""
+
+    sealed: frozenset[int] = frozenset()
+    opened: frozenset[Months] = frozenset()
+    """Validation and test months, which are closed unless they are listed here."""
+
+
+@dataclass(frozen=True)
+class RunRef:
+    """One replicate of a run, as tables and reports name it."""
+
+    name: str
+    replicate: int = 0
+    """The position of its seed."""
+    mark: str | None = None
+    """What tells it from the run that now has its name: a ledger entry's number, or a store."""
+    fold: int | None = None
+
+    def __str__(self) -> str:
+        replicate, mark = (
+            f"#{self.replicate + 1}" if self.replicate else "",
+            f"@{self.mark}" if self.mark else "",
+        )
+        return f"{self.name}{replicate}{mark}"
+
+    @property
+    def run(self) -> "RunRef":
+        """The run whose replicate it is."""
+        return RunRef(self.name, mark=self.mark)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """How many windows a step draws from and scores, over all members. It serves estimates alone."""
+
+    training: int = 0
+    scored: int = 0
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -32,6 +75,7 @@ class Step:
     file: Path | None = None
     """Imported weights, whose hash is a setting, or outside forecasts, whose hash is the step's data."""
     plugin: Plugin | None = None
+    workload: Workload = Workload()
 
     @property
     def kind(self) -> str:
@@ -46,14 +90,6 @@ class Step:
     def opens(self) -> bool:
         """Whether it sees validation or test values."""
         return any(reading.part != "train" for reading in self.readings)
-
-    def imported_hash(self) -> str | None:
-        """The hash of its plugged-in code or its file of forecasts, as they are now."""
-        if self.file and self.kind == "outside":
-            if not self.file.is_file():
-                raise InputError(f"There is no file {self.file}, which is needed to {self.label}.")
-            return file_digest(self.file)
-        return self.plugin.digest() if self.plugin else None
 
     def needs(self) -> Iterator["Step"]:
         for steps in self.inputs.values():
@@ -73,12 +109,3 @@ def in_order(*goals: Step) -> list[Step]:
     for goal in goals:
         visit(goal)
     return list(ordered)
-
-
-def without_opening(*goals: Step, done: Callable[[Step], bool] = lambda step: False) -> list[Step]:
-    """As much of the goals as can be built without opening validation or test months."""
-    blocked: set[Step] = set()
-    for step in (ordered := in_order(*goals)):
-        if (step.opens and not done(step)) or not blocked.isdisjoint(step.needs()):
-            blocked.add(step)
-    return [step for step in ordered if step not in blocked]

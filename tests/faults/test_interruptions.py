@@ -56,7 +56,7 @@ def test_a_disk_that_fills_under_each_writer_in_turn(fresh, undisturbed):
         ("studyspec.audit.governance.looks.Look.declare", 1000),  # half a ledger line
         ("studyspec.runtime.stores.build.write_member", 1000),
         (SNAPSHOT, 100_000),
-        ("studyspec.runtime.training.checkpoints.write_state", 100_000),
+        ("studyspec.runtime.models.checkpoints.write_state", 100_000),
         (RECORDS, 10_000),
         ("studyspec.audit.results.database.write_database", 100_000),
         ("studyspec.audit.results.database.write_database", 1000),

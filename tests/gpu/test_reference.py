@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from studyspec.runtime.training.determinism import deterministic
+from studyspec.runtime.models.determinism import deterministic
 
 ON_CPU = Path(__file__).parents[1] / "runtime/models/test_earthformer_reference.py"
 

@@ -99,8 +99,8 @@ def era5_old(data, folder):
     data = xr.concat(
         [data.where(final), data.where(~final)], xr.DataArray([1, 5], dims="expver", name="expver")
     )
-    packing = {"dtype": "int16", "scale_factor": 5e-4, "add_offset": 293.0, "_FillValue": -32767}
-    return save(data.transpose("time", ...), folder, encoding={"sst": packing}, format="NETCDF3_64BIT")
+    representation = {"dtype": "int16", "scale_factor": 5e-4, "add_offset": 293.0, "_FillValue": -32767}
+    return save(data.transpose("time", ...), folder, encoding={"sst": representation}, format="NETCDF3_64BIT")
 
 
 def era5_new(data, folder):

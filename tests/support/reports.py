@@ -6,11 +6,11 @@ from unittest import mock
 
 from pypdf import PdfReader
 
-from studyspec.audit.governance.ledger import Ledger
+from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.reports.document import Table
 from studyspec.audit.results.evidence import Evidence
 from studyspec.audit.results.record import StudyRecord
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.workspace import Workspace
 from support.cli import FROM_FILE, HEADER
 
 HOSTILE = "<img src=logo.png> {{ 7 * 7 }} $x^$ '; DROP TABLE scores; -- </style> /* fonts */"

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from studyspec.audit.artifacts import Artifact
 from studyspec.audit.statistics.records import WindowStats
+from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source

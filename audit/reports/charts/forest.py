@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
-from studyspec.audit.governance.results import Row
+from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports.charts.canvas import INK, RULE, Canvas, shortened
 from studyspec.audit.reports.document import Panel, Style
 

@@ -1,66 +1,75 @@
-"""Each departure from the declared plan, with the result before it and the result after."""
+"""Each change to the registered study, with the results before it and after."""
 
 from collections.abc import Iterator
 
-from studyspec.audit.governance.history import declaration_in
-from studyspec.audit.governance.ledger import Entry
-from studyspec.audit.governance.results import Judgement
+from studyspec.audit.ledger.events import Amended, Concluded
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.document import Amendment, Table
-from studyspec.audit.reports.sections import phrases
-from studyspec.audit.reports.subject import Subject
+from studyspec.audit.reports.context import ReportContext
+from studyspec.audit.reports.document import Amendment, Basis, Table
+from studyspec.audit.results.evidence import Result
 
 _CHANGES_ON_PAGE_ONE = 2
 _SCOPES = {
-    "declaration": "the declaration of `{name}` changed",
+    "declaration": "the registered study changed",
     "branch": "a branch was taken against the rule",
     "budget": "the budget was raised",
+    "seal": "the test months moved",
     "test": "the final test changed",
 }
 
 
-def amendments(subject: Subject) -> Iterator[Amendment]:
-    for entry in subject.evidence.amendments:
-        what = _SCOPES[entry["scope"]].format(name=entry.get("consultation"))
+def amendments(context: ReportContext) -> Iterator[Amendment]:
+    for entry in context.evidence.amendments:
         facts = {"Change": _changes(entry)}
-        if entry["scope"] != "budget":
-            before, after = _closings(subject, entry)
-            facts["Before"] = _result(subject, before) if before else "It had no result."
-            facts["After"] = _result(subject, after) if after else "It has no result."
-        yield Amendment(f"Amendment, ledger entry {entry.seq}: {what}", entry["reason"], facts)
+        if entry.scope not in ("budget", "seal"):
+            before, after = _affected(context, entry)
+            facts |= {
+                "Before": _endings(before) or "It had no result.",
+                "After": _endings(after) or "It has no result.",
+            }
+        yield Amendment(
+            f"Amendment, ledger entry {entry.number}: {_SCOPES[entry.scope]}", entry.reason, facts
+        )
 
 
-def all_changes(subject: Subject) -> Iterator[Table]:
+def all_changes(context: ReportContext) -> Iterator[Table]:
     """What page one had no room for."""
-    long = [entry for entry in subject.evidence.amendments if len(entry["changes"]) > _CHANGES_ON_PAGE_ONE]
-    if rows := [(entry.seq, change) for entry in long for change in entry["changes"]]:
-        yield Table("Amended settings", "Every change in full.", "", ("Ledger entry", "Change"), rows)
+    long = [entry for entry in context.evidence.amendments if len(entry.changes) > _CHANGES_ON_PAGE_ONE]
+    if rows := [(entry.number, change) for entry in long for change in entry.changes]:
+        yield Table("Amended settings", "Every change in full.", Basis(), ("Ledger entry", "Change"), rows)
 
 
-def _changes(entry: Entry) -> str:
-    shown, hidden = entry["changes"][:_CHANGES_ON_PAGE_ONE], entry["changes"][_CHANGES_ON_PAGE_ONE:]
-    more = [f"and {words.counted(len(hidden), 'further change')}, listed in the audit trail"] * bool(hidden)
+def _changes(entry: Amended) -> str:
+    shown, hidden = entry.changes[:_CHANGES_ON_PAGE_ONE], entry.changes[_CHANGES_ON_PAGE_ONE:]
+    more = (
+        [f"and {words.counted(len(hidden), 'further change')}, listed in the audit trail"] if hidden else []
+    )
     return "; ".join([*shown, *more]) + "."
 
 
-def _closings(subject: Subject, entry: Entry) -> tuple[Entry | None, Entry | None]:
-    ledger, history = subject.evidence.ledger, subject.evidence.history
-    if entry["scope"] == "declaration":
-        return ledger.last("concluded", digest=entry["replaces"]), ledger.last(
-            "concluded", digest=entry["digest"]
-        )
-    if entry["scope"] == "branch":
-        taken = list(history.find("concluded", consultation=entry["take"]))
-        return ledger.last("concluded", digest=entry["after"]), taken[-1] if taken else None
-    months = subject.record.splits.test
-    reads = [e for e in ledger.find("test_read") if e.seq < entry.seq and months and e.months.overlap(months)]
-    before = ledger.last("tested", digest=reads[-1]["digest"]) if reads else None
-    return before, ledger.last("tested", digest=entry["digest"])
+def _affected(context: ReportContext, entry: Amended) -> tuple[list[Result], list[Result]]:
+    """The results of what it changed, and of what it put in place or led to."""
+    evidence = context.evidence
+    if entry.scope == "test":
+        tests = evidence.tests
+        return [r for r in tests if r.closing.number < entry.number], [
+            r for r in tests if r.closing.digest == entry.permits
+        ]
+    changed = {*entry.removed, *(node.digest for node in entry.consultations)}
+    taken = {
+        n.branches[e.outcome]
+        for n in entry.consultations
+        if (e := evidence.ledger.first(Concluded, n.digest))
+    }
+    earlier = [r for r in evidence.consultations if r.closing.number < entry.number]
+    later = [r for r in evidence.consultations if r.closing.number > entry.number]
+    after = [r for r in later if r.closing.digest in changed | taken or r.name in taken]
+    return [r for r in earlier if r.closing.digest in changed], after
 
 
-def _result(subject: Subject, closing: Entry) -> str:
-    """Under the names that the rest of the report uses, unless it is another study's."""
-    ours = (result.judgement for result in subject.evidence.results if result.closing.seq == closing.seq)
-    judgement = next(ours, None) or Judgement.model_validate(closing["judgement"])
-    declared = next(subject.evidence.ledger.find("declared", "frozen", digest=closing["digest"]))
-    return phrases.in_brief(subject, judgement, declaration_in(declared).bootstrap)
+def _endings(results: list[Result]) -> str:
+    def ending(result: Result) -> str:
+        closing = result.closing
+        return f"ended {words.outcome(closing.outcome)}" if isinstance(closing, Concluded) else "was read"
+
+    return " ".join(f"`{result.name}` {ending(result)}." for result in results)

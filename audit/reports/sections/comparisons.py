@@ -2,63 +2,65 @@
 
 from collections.abc import Iterator, Sequence
 
-from studyspec.audit.governance.results import Row
+from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
+from studyspec.audit.reports.context import ReportContext, ResultGroup
 from studyspec.audit.reports.document import Block, Bullets, Facts, Heading, Paragraph, Table
 from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.forests import forests
-from studyspec.audit.reports.subject import Arena, Subject
 from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.verdict import marks
 
 _EFFECTS = {"candidate": "", "input": "Input effect: ", "lineage": "Lineage effect: "}
 _INTERVALS = "Difference", "Calibrated interval", "Percentile interval", "Verdict"
 
 
-def consultations(subject: Subject, arena: Arena) -> Iterator[Block]:
-    for result in arena.results:
+def consultations(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
+    for result in group.results:
         if not result.declaration.exploratory:
-            yield Heading(f"Consultation `{result.name}`" + ", superseded" * (not result.current))
-            yield from _consultation(subject, result)
-    if exploratory := [result for result in arena.results if result.declaration.exploratory]:
+            yield Heading(", ".join([f"Consultation `{result.name}`", *marks(result)]))
+            yield from _consultation(context, result)
+    if exploratory := [result for result in group.results if result.declaration.exploratory]:
         yield Heading("Exploratory looks: which choices did the data resolve?")
-        yield from _resolvability(subject, arena, exploratory)
+        yield from _resolvability(context, group, exploratory)
 
 
-def final_test(subject: Subject, result: Result) -> Iterator[Block]:
+def final_test(context: ReportContext, result: Result) -> Iterator[Block]:
     declared = result.declaration
     protocol = (
-        f"Frozen in ledger entry {result.declared.seq}, before the read, and reported in full in entry "
-        f"{result.closing.seq}. No number here selects, tunes or gates anything."
+        f"Frozen in ledger entry {result.registered.number}, before the read, and reported in full in entry "
+        f"{result.closing.number}. No number here selects, tunes or gates anything."
     )
-    model = "; ".join(f"`{result.names[run]}`, SHA-256 {sha}" for run, sha in declared.checkpoints.items())
+    model = "; ".join(f"`{result.runs[run]}`, SHA-256 {sha}" for run, sha in declared.checkpoints.items())
     facts = {"Protocol": protocol, "Model": model, "Expectation": f"“{declared.expectation}”"}
     yield Facts({name: text for name, text in facts.items() if text})
-    yield _differences(subject, result, result.judgement.rows, "Differences from the baselines", "")
+    yield _differences(context, result, result.judgement.rows, "Differences from the baselines", "")
     yield from _agreement([result])
 
 
-def _consultation(subject: Subject, result: Result) -> Iterator[Block]:
-    judgement, record = result.judgement, subject.record.consultations.get(result.name)
-    question = [f"“{record.question}”"] if record and record.question else []
+def _consultation(context: ReportContext, result: Result) -> Iterator[Block]:
+    judgement, asked = result.judgement, phrases.question(context, result)
+    question = [f"“{asked}”"] if asked else []
     rules = [
-        phrases.rule(subject, pair.thresholds) for pair in result.declaration.comparisons if pair.thresholds
+        phrases.rule(context, pair.thresholds) for pair in result.declaration.comparisons if pair.thresholds
     ]
-    entries = f"Declared in ledger entry {result.declared.seq} and concluded in entry {result.closing.seq}."
-    if len(judgement.rulings) == len(subject.evidence.results) == 1 and result.current:
+    first, last = result.registered.number, result.closing.number
+    entries = f"Registered in ledger entry {first} and concluded in entry {last}."
+    if len(judgement.rulings) == len(context.evidence.results) == 1 and result.current:
         yield Paragraph(" ".join([entries, *_skipped(result)]))  # page one has said the rest
     else:
         yield Paragraph(" ".join([*question, entries, *dict.fromkeys(rules), *_skipped(result)]))
-        yield Bullets([f"{phrases.says(r)} {phrases.reason(r, judgement)}" for r in judgement.rulings])
-    yield from forests(subject, result)
+        yield Bullets([f"{phrases.says(r)} {phrases.reason(context, r, result)}" for r in judgement.rulings])
+    yield from forests(context, result)
     main = [row for row in judgement.rows if row.effect == "candidate"]
-    yield _differences(subject, result, main, f"Differences in `{result.name}`", "")
+    yield _differences(context, result, main, f"Differences in `{result.name}`", "")
     if twins := [row for row in judgement.rows if row.effect != "candidate"]:
         meaning = (
             "A twin is the candidate with an input zeroed. Candidate less twin is what that input adds; "
             "twin less reference is what the lineage adds. "
         )
-        yield _differences(subject, result, twins, f"Input and lineage effects in `{result.name}`", meaning)
+        yield _differences(context, result, twins, f"Input and lineage effects in `{result.name}`", meaning)
     yield from _agreement([result])
 
 
@@ -68,35 +70,36 @@ def _skipped(result: Result) -> Iterator[str]:
         yield f"Not run, since the condition was not met: {words.named(names)}."
 
 
-def _resolvability(subject: Subject, arena: Arena, results: list[Result]) -> Iterator[Block]:
+def _resolvability(context: ReportContext, group: ResultGroup, results: list[Result]) -> Iterator[Block]:
     yield Paragraph(
         f"These looks lie outside the budget, and can neither adopt nor branch. {phrases.resolved(results)}"
     )
     headings = "Look", "Choice", "Primary metric", "Difference", "Interval", "Resolved", "The rule would say"
     choices = [
-        _choice(subject, result, n) for result in results for n in range(len(result.judgement.rulings))
+        _choice(context, result, n) for result in results for n in range(len(result.judgement.rulings))
     ]
     caption = "A choice is resolved when the interval of its primary metric excludes zero."
     chosen = [
-        run for result in results for r in result.judgement.rulings for run in (r.candidate, r.reference)
+        result.ref(run)
+        for result in results
+        for r in result.judgement.rulings
+        for run in (r.candidate, r.reference)
     ]
-    basis = subject.scored_basis(arena.scorings, chosen)
+    basis = context.scored_basis(group.scores, chosen)
     yield Table("Resolvability", caption, basis, headings, choices, grouped=True)
     for result in results:
-        yield from forests(subject, result)
-        yield _differences(subject, result, result.judgement.rows, f"Differences in `{result.name}`", "")
+        yield from forests(context, result)
+        yield _differences(context, result, result.judgement.rows, f"Differences in `{result.name}`", "")
     yield from _agreement(results)
 
 
-def _choice(subject: Subject, result: Result, position: int) -> cells.Entries:
+def _choice(context: ReportContext, result: Result, position: int) -> cells.Entries:
     ruling = result.judgement.rulings[position]
-    row, record = result.judgement.primary(ruling), subject.record.consultations.get(result.name)
+    row, asked = result.judgement.primary(ruling), phrases.question(context, result)
     return [
-        f"{result.name}: {record.question}"
-        if record and record.question
-        else result.name + ", superseded" * (not result.current),
+        f"{result.name}: {asked}" if asked else result.name + ("" if result.current else ", superseded"),
         f"{row.candidate} − {row.reference}",
-        subject.label(row.metric),
+        context.label(row.metric),
         cells.delta(row.delta),
         cells.interval(row.low, row.high),
         f"yes, {row.verdict}" if row.verdict in phrases.RESOLVED else "no",
@@ -104,29 +107,30 @@ def _choice(subject: Subject, result: Result, position: int) -> cells.Entries:
     ]
 
 
-def _differences(subject: Subject, result: Result, rows: Sequence[Row], title: str, meaning: str) -> Table:
+def _differences(
+    context: ReportContext, result: Result, rows: Sequence[Row], title: str, meaning: str
+) -> Table:
     bootstrap, ruled = result.declaration.bootstrap, bool(result.judgement.rulings)
     lines: list[cells.Entries] = [
         [
             f"{_EFFECTS[row.effect]}{row.candidate} − {row.reference}",
-            subject.label(row.metric) + f", {row.role}" * ruled,
+            context.label(row.metric)
+            + (f", {'added afterwards' if row.added_afterwards else row.role}" if ruled else ""),
             row.candidate_value,
             row.reference_value,
             cells.delta(row.delta),
             cells.interval(row.calibrated_low, row.calibrated_high),
             cells.interval(row.percentile_low, row.percentile_high),
-            (row.verdict or "undefined") + "†" * bool(phrases.disagreement([row])),
+            (row.verdict or "undefined") + ("†" if phrases.disagreement([row]) else ""),
         ]
         for row in rows
     ]
     caption = (
         f"{meaning}Intervals are {phrases.level(bootstrap)}, and the {bootstrap.interval} one decides."
         + (" † The other disagrees." if phrases.disagreement(rows) else " The two agree throughout.")
-        + " Values are means over seeds." * any("#" in run for run in result.scorings)
+        + (" Values are means over seeds." if any(run.replicate for run in result.scores) else "")
     )
-    basis = subject.scored_basis(
-        result.scorings, [run for row in rows for run in (row.candidate, row.reference)]
-    )
+    basis = context.rows_basis(result, rows)
     headings = "Comparison", "Metric", "Run", "Against", *_INTERVALS
     return Table(title, caption, basis, headings, lines, grouped=True)
 
@@ -135,9 +139,11 @@ def _agreement(results: Sequence[Result]) -> Iterator[Block]:
     rows = [row for result in results for row in phrases.disagreement(result.judgement.rows)]
     if not rows:
         return
+    narrower = all(row.calibrated_verdict == "unresolved" for row in rows)
+    why = " With few, overlapping windows the percentile interval is too narrow." if narrower else ""
     yield Paragraph(
         f"The two intervals disagree on {words.counted(len(rows), 'difference')}, marked †"
-        f"{_on_primaries(rows)}. With few, overlapping windows the percentile interval is too narrow."
+        f"{_on_primaries(rows)}.{why}"
     )
 
 

@@ -5,41 +5,39 @@ from collections.abc import Iterator, Sequence
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.lines import Line, line_panels
-from studyspec.audit.reports.document import Block, Figure, Table
+from studyspec.audit.reports.context import ReportContext
+from studyspec.audit.reports.document import Basis, Block, Figure, Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
-from studyspec.audit.reports.subject import Subject
 
 _RUNS_PER_FIGURE = 6
 _SELECTORS = {"best": "selected", "loss": "best loss", "rmse": "best RMSE", "last": "last"}
 
 
-def training(subject: Subject, selected_on: str) -> Iterator[Block]:
+def training(context: ReportContext, selected_on: str) -> Iterator[Block]:
     alike: dict[tuple[str, str, bool], list[Trained]] = {}
-    for one in trained_runs(subject):
+    for one in trained_runs(context):
         if one.selected_on == selected_on:
-            alike.setdefault(
-                (one.artifact.summary["selection"]["metric"], one.tier, one.synthetic), []
-            ).append(one)
+            alike.setdefault((one.summary.selection.metric, one.tier, one.synthetic), []).append(one)
     for (primary, *_), runs in alike.items():
         rmse = "field_rmse" if selected_on == "masked" else "rmse"
         metrics = list(dict.fromkeys([primary, rmse, "loss"]))
-        yield from (_figure(subject, batch, metrics[:2]) for batch in words.batches(runs, _RUNS_PER_FIGURE))
+        yield from (_figure(context, batch, metrics[:2]) for batch in words.batches(runs, _RUNS_PER_FIGURE))
         if not all(map(_uneventful, runs)):
-            yield _selectors(subject, runs, metrics)
+            yield _selectors(context, runs, metrics)
 
 
 def _uneventful(one: Trained) -> bool:
     """Whether every selector took the last step, with the guards passed."""
-    return len(set(map(one.step, _SELECTORS))) == 1 and one.artifact.summary["selection"]["guards_passed"]
+    return len(set(map(one.step, _SELECTORS))) == 1 and one.summary.selection.guards_passed
 
 
-def _basis(runs: Sequence[Trained]) -> str:
-    return runs[0].subject.basis(runs[0].tier, [one.name for one in runs], synthetic=runs[0].synthetic)
+def _basis(runs: Sequence[Trained]) -> Basis:
+    return runs[0].context.basis([runs[0].tier], [one.ref for one in runs], synthetic=runs[0].synthetic)
 
 
-def _figure(subject: Subject, runs: Sequence[Trained], metrics: list[str]) -> Figure:
+def _figure(context: ReportContext, runs: Sequence[Trained], metrics: list[str]) -> Figure:
     lines = {
-        subject.label(metric): [_line(subject, one, metric) for one in runs]
+        context.label(metric): [_line(context, one, metric) for one in runs]
         for metric in ("train_loss", *metrics)
     }
     caption = (
@@ -47,19 +45,19 @@ def _figure(subject: Subject, runs: Sequence[Trained], metrics: list[str]) -> Fi
         "diamond a step that another selector prefers. Losses depend on each run's objective and stores, so "
         "they are not comparable between runs."
     )
-    legend = subject.legend(one.name for one in runs)
+    legend = context.legend(one.ref for one in runs)
     return Figure("Training curves", caption, _basis(runs), line_panels(lines, "Step"), legend)
 
 
-def _line(subject: Subject, one: Trained, metric: str) -> Line:
+def _line(context: ReportContext, one: Trained, metric: str) -> Line:
     curve = one.curves.get((None, metric), {})
     marks: dict[float, str] = {one.step("loss"): "D", one.step("rmse"): "D", one.step("best"): "o"}
     return Line(
-        subject.style(one.name), list(curve), list(curve.values()), {} if metric == "train_loss" else marks
+        context.style(one.ref), list(curve), list(curve.values()), {} if metric == "train_loss" else marks
     )
 
 
-def _selectors(subject: Subject, runs: Sequence[Trained], metrics: list[str]) -> Table:
+def _selectors(context: ReportContext, runs: Sequence[Trained], metrics: list[str]) -> Table:
     rows: list[Entries] = []
     for one in runs:
         chosen: dict[int, list[str]] = {}
@@ -68,12 +66,14 @@ def _selectors(subject: Subject, runs: Sequence[Trained], metrics: list[str]) ->
         for step, labels in chosen.items():
             values = [one.curves.get((None, metric), {}).get(step) for metric in metrics]
             rows.append([one.name, ", ".join(labels), step, *values])
-    selections = {one.name: one.artifact.summary["selection"] for one in runs}
-    diverged = [name for name, selection in selections.items() if selection["diverged"]]
-    unguarded = [name for name, selection in selections.items() if not selection["guards_passed"]]
-    caption = f"The selected step has the best {words.metric(metrics[0])} among those that pass the guards. "
+    selections = {one.name: one.summary.selection for one in runs}
+    diverged = [name for name, selection in selections.items() if selection.diverged]
+    unguarded = [name for name, selection in selections.items() if not selection.guards_passed]
+    caption = (
+        f"The selected step has the best {context.metric(metrics[0])} among those that pass the guards. "
+    )
     caption += f"The selectors diverge for {words.named(diverged)}." if diverged else "The selectors agree."
     if unguarded:
         caption += f" No step of {words.named(unguarded)} passed the guards, so the best RMSE was taken."
-    headings = "Run", "Selector", "Step", *map(subject.label, metrics)
+    headings = "Run", "Selector", "Step", *map(context.label, metrics)
     return Table("Checkpoint selection", caption, _basis(runs), headings, rows)

@@ -2,26 +2,29 @@
 
 from collections.abc import Iterator
 
+from studyspec.audit.governance.tree import TreeNode
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.document import Block, Branch, Bullets, Heading, Node, Paragraph, Tree
-from studyspec.audit.reports.subject import Subject
-from studyspec.audit.results.record import ConsultationRecord
+from studyspec.audit.reports.context import ReportContext
+from studyspec.audit.reports.document import Basis, Block, Branch, Bullets, Heading, Node, Paragraph, Tree
 from studyspec.audit.results.verdict import power_in_words
+from studyspec.audit.storage.artifacts import Pin
 from studyspec.language.schema.rules import OUTCOMES
 
 _STATUSES = {"next": "still to run", "possible": "may follow", "not_taken": "not taken"}
 
 
-def design(subject: Subject) -> Iterator[Block]:
-    record = subject.record
+def design(context: ReportContext) -> Iterator[Block]:
+    record = context.record
     if record.consultations:
-        yield Paragraph(_method(subject))
-        nodes = [_node(subject, name, consultation) for name, consultation in record.consultations.items()]
+        yield Paragraph(_method(context))
+        nodes = [_node(context, name, consultation) for name, consultation in record.consultations.items()]
         caption = "Each consultation, and where each outcome was declared to lead. The path taken is bold."
-        caption += " A rehearsal runs every consultation, whatever the outcomes." * record.rehearsal
-        yield Tree("Decision tree", caption, "synthetic data" * record.rehearsal, nodes)
+        caption += " A rehearsal runs every consultation, whatever the outcomes." if record.rehearsal else ""
+        amended = any(entry.scope == "declaration" for entry in context.evidence.amendments)
+        caption += " This is the tree as amended: see the first page." if amended else ""
+        yield Tree("Decision tree", caption, Basis(synthetic=record.rehearsal), nodes)
     lists = {
-        "Power": list(_power(subject)),
+        "Power": list(_power(context)),
         "Findings": [finding.message for finding in record.findings],
         "Assumptions": list(record.assumptions),
     }
@@ -30,8 +33,8 @@ def design(subject: Subject) -> Iterator[Block]:
             yield from (Heading(title), Bullets(items))
 
 
-def _method(subject: Subject) -> str:
-    domain, bootstrap, splits = subject.record.domain, subject.record.bootstrap, subject.record.splits
+def _method(context: ReportContext) -> str:
+    domain, bootstrap, splits = context.record.domain, context.record.bootstrap, context.record.splits
     (south, north), (west, east) = (map(_degrees, edges) for edges in (domain.lat, domain.lon))
     return (
         f"A window is {words.counted(domain.context, 'month')} of context and {domain.horizon} of forecast, "
@@ -47,10 +50,10 @@ def _degrees(value: float) -> str:
     return f"{value:g}°".replace("-", "−")
 
 
-def _node(subject: Subject, name: str, consultation: ConsultationRecord) -> Node:
-    closing = subject.evidence.ledger.last("concluded", digest=consultation.digest)
-    outcome = closing["outcome"] if closing else None
-    overrides = {a.outcome: a.take for a in subject.record.amendments if a.after == name}
+def _node(context: ReportContext, name: str, consultation: TreeNode) -> Node:
+    closing = context.evidence.tree.conclusion(name)
+    outcome = closing.outcome if closing else None
+    overrides = {a.outcome: a.take for a in context.record.amendments if a.after == name}
     targets: dict[str, list[str]] = {}
     for possible, target in consultation.branches.items():
         targets.setdefault(target, []).append(possible)
@@ -64,10 +67,9 @@ def _node(subject: Subject, name: str, consultation: ConsultationRecord) -> Node
     contests = [
         f"{words.named(candidates)} against `{reference}`" for reference, candidates in consultation.contests
     ]
-    status = words.outcome(outcome) if outcome else _STATUSES[consultation.status]
-    marks = ["exploratory"] * consultation.exploratory + ["held-out members"] * (
-        consultation.split == "holdout"
-    )
+    status = words.outcome(outcome) if outcome else _STATUSES[context.evidence.tree.statuses[name]]
+    applies = {"exploratory": consultation.exploratory, "held-out members": consultation.split == "holdout"}
+    marks = filter(applies.__getitem__, applies)
     return Node(name, "; ".join(contests), ", ".join([status, *marks]), closing is not None, branches)
 
 
@@ -75,12 +77,10 @@ def _outcomes(outcomes: list[str]) -> str:
     return "any outcome" if len(outcomes) == len(OUTCOMES) else ", ".join(map(words.outcome, outcomes))
 
 
-def _power(subject: Subject) -> Iterator[str]:
-    designs: dict[str, list[str]] = {}
-    for name, consultation in subject.record.consultations.items():
-        if consultation.power:
-            designs.setdefault(consultation.power, []).append(name)
-    for key, names in designs.items():
-        estimate = subject.evidence.workspace.artifact(key)
-        primary = estimate.settings["thresholds"]["primary"]["metric"]
-        yield f"{words.named(names)}: {words.spelled_out(power_in_words(estimate), [primary])}"
+def _power(context: ReportContext) -> Iterator[str]:
+    designs: dict[Pin, list[str]] = {}
+    for name, pin in context.record.power.items():
+        designs.setdefault(pin, []).append(name)
+    for pin, names in designs.items():
+        estimate = context.evidence.workspace.pinned(pin)
+        yield f"{words.named(names)}: {power_in_words(estimate, context.metric)}"

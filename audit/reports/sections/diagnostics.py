@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from math import log10
 
-from studyspec.audit.artifacts import Artifact
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.lines import Line, bar_panel, line_panels
-from studyspec.audit.reports.document import Block, Figure, Heading, Paragraph, Style, Table
-from studyspec.audit.reports.subject import OBSERVED, Subject, stores_basis
+from studyspec.audit.reports.context import OBSERVED, ReportContext, stores_basis
+from studyspec.audit.reports.document import Basis, Block, Figure, Heading, Paragraph, Style, Table
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.language.metrics import index_label
+from studyspec.plan.summaries import DiagnosticSummary
 
 Measures = dict[str, dict[str, dict[str, float | None]]]  # measure, series, item
 
@@ -19,23 +21,23 @@ _BY_LAG = {"lagged_correlation": "Correlation", "lagged_slope": "Regression slop
 _BY_CHANNEL = {"target_channel_variance": "Target variance", "extra_channel_variance": "Extra input variance"}
 
 
-def diagnostics(subject: Subject) -> Iterator[Block]:
-    for name, key in subject.record.diagnostics.items():
-        artifact = subject.evidence.workspace.artifact(key)
-        measures: Measures = {}
-        for row in artifact.summary["rows"]:
-            measures.setdefault(row["measure"], {}).setdefault(row["series"], {})[row["item"]] = row["value"]
-        describe = _band_audit if artifact.manifest["kind"] == "band_audit" else _shift
-        yield from describe(name, artifact.summary["value"], measures, _basis(subject, artifact))
+def diagnostics(context: ReportContext) -> Iterator[Block]:
+    for name, pin in context.record.diagnostics.items():
+        artifact, measures = context.evidence.workspace.pinned(pin), Measures()
+        for row in (summary := artifact.summary(DiagnosticSummary)).rows:
+            measures.setdefault(row.measure, {}).setdefault(row.series, {})[row.item] = row.value
+        describe = {"band_audit": _band_audit, "distribution_shift": _shift}[artifact.manifest.kind]
+        yield from describe(name, summary.value, measures, _basis(context, artifact))
 
 
-def _basis(subject: Subject, artifact: Artifact) -> str:
-    fits = {fit["key"] for fit in artifact.manifest["inputs"]["fit"]}
-    stores = [store for store in subject.record.stores.values() if store.artifacts.get("fit") in fits]
-    return stores_basis(stores)
+def _basis(context: ReportContext, artifact: Artifact) -> Basis:
+    fits, stores = {fit.key for fit in artifact.manifest.inputs["fit"]}, context.record.stores.values()
+    return stores_basis(
+        [store for store in stores if any(pin.key in fits for pin in store.artifacts.values())]
+    )
 
 
-def _band_audit(name: str, value: float, measures: Measures, basis: str) -> Iterator[Block]:
+def _band_audit(name: str, value: float, measures: Measures, basis: Basis) -> Iterator[Block]:
     shares = measures["share"]
     bands = list(shares["loss"])
     yield Heading(f"Band audit `{name}`")
@@ -55,7 +57,7 @@ def _band_audit(name: str, value: float, measures: Measures, basis: str) -> Iter
     yield Table("Shares by band", caption, basis, ("Share of", *bands), rows)
 
 
-def _shift(name: str, value: float, measures: Measures, basis: str) -> Iterator[Block]:
+def _shift(name: str, value: float, measures: Measures, basis: Basis) -> Iterator[Block]:
     yield Heading(f"Distribution shift `{name}`")
     yield Paragraph(
         "Do the observed inputs resemble the simulated ones? Over all lags, the lagged correlations "
@@ -70,7 +72,7 @@ def _shift(name: str, value: float, measures: Measures, basis: str) -> Iterator[
     }
     yield Figure("Variance by channel", caption, basis, line_panels(channels, "Channel"), _LEGEND)
     rows: list[cells.Entries] = [
-        [words.capital(measure.replace("_", " ")), words.region(item), simulated, sides["observed"][item]]
+        [words.capital(measure.replace("_", " ")), index_label(item), simulated, sides["observed"][item]]
         for measure, sides in measures.items()
         if measure not in _BY_LAG | _BY_CHANNEL
         for item, simulated in sides["simulated"].items()

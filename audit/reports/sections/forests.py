@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 
-from studyspec.audit.governance.results import Row
+from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.forest import Estimate, forest_panel
+from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.document import Figure, Panel
 from studyspec.audit.reports.sections import phrases
-from studyspec.audit.reports.subject import Subject
 from studyspec.audit.results.evidence import Result
-from studyspec.language.metrics import directions
+from studyspec.audit.results.verdict import thresholds_of
+from studyspec.language.metrics import metrics_of
 
 _ESTIMATES_PER_FIGURE = 10
 
 
-def forests(subject: Subject, result: Result) -> Iterator[Figure]:
+def forests(context: ReportContext, result: Result) -> Iterator[Figure]:
     contests: dict[tuple[str, str, str], list[Row]] = {}
     for row in result.judgement.rows:
         if row.role != "diagnostic":
@@ -28,28 +29,25 @@ def forests(subject: Subject, result: Result) -> Iterator[Figure]:
     for batch in words.batches(list(contests.values()), _ESTIMATES_PER_FIGURE):
         rows = [row for contest in batch for row in contest]
         panels = [
-            _panel(subject, result, [row for row in rows if (row.metric, row.role) == ruled])
+            _panel(context, result, [row for row in rows if (row.metric, row.role) == ruled])
             for ruled in dict.fromkeys((row.metric, row.role) for row in rows)
         ]
-        basis = subject.scored_basis(
-            result.scorings, [run for row in rows for run in (row.candidate, row.reference)]
-        )
+        basis = context.rows_basis(result, rows)
         yield Figure(f"Effects and thresholds in `{result.name}`", caption, basis, panels)
 
 
-def _panel(subject: Subject, result: Result, rows: list[Row]) -> Panel:
+def _panel(context: ReportContext, result: Result, rows: list[Row]) -> Panel:
     metric, declared = rows[0].metric, result.declaration
-    estimates = [Estimate(row, subject.style(row.candidate), _threshold(result, row)) for row in rows]
-    title = f"{subject.label(metric)}, {rows[0].role}"
-    x_label = f"Difference ({phrases.better(result, metric)})"
+    estimates = [
+        Estimate(row, context.style(result.ref(row.candidate)), _threshold(result, row)) for row in rows
+    ]
+    title = f"{context.label(metric)}, {rows[0].role}"
+    x_label = f"Difference ({context.better(metric)})"
     return forest_panel(title, x_label, estimates, declared.bootstrap.interval)
 
 
 def _threshold(result: Result, row: Row) -> float | None:
-    rule, way = (
-        phrases.thresholds_of(result, row.comparison),
-        directions(result.declaration.domain)[row.metric],
-    )
+    rule, way = thresholds_of(result, row.comparison), metrics_of(result.domain)[row.metric].direction
     if rule is None or row.effect != "candidate":
         return None
     limits = {guard.metric: -guard.max_regression for guard in rule.guards}

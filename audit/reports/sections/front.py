@@ -1,140 +1,128 @@
-"""Page one: the verdicts, the amendments, how far to trust them, and the scores."""
+"""Page one: every result that the study ever had, in order, then how far to trust them, and the scores."""
 
 from collections.abc import Iterator, Sequence
 
+from studyspec.audit.ledger.results import Row, Ruling
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.document import Block, Facts, Table, Verdict
-from studyspec.audit.reports.sections import phrases, scores, standing
+from studyspec.audit.reports.context import ReportContext
+from studyspec.audit.reports.document import Basis, Block, Facts, Table, Verdict
+from studyspec.audit.reports.sections import phrases, scores, trust
 from studyspec.audit.reports.sections.amendments import amendments
-from studyspec.audit.reports.subject import Subject, leading
 from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.verdict import marks
 
 _MOST_SPELLED_OUT = 3
 
 
-def dateline(subject: Subject) -> str:
-    entries, record = subject.evidence.ledger.entries, subject.record
-    state = "" if record.closed else "Unfinished. "
-    dated = (
-        f"As of ledger entry {entries[-1].seq}, {phrases.when(entries[-1]['time'])} UTC." if entries else ""
+def dateline(context: ReportContext) -> str:
+    entries, state = context.evidence.ledger.entries, "Unfinished. " if context.evidence.tree.waiting else ""
+    return state + (
+        f"As of ledger entry {len(entries)}, {phrases.when(entries[-1].time)} UTC." if entries else ""
     )
-    return state + dated
 
 
-def summary(subject: Subject) -> Iterator[Block]:
-    results = [r for r in subject.evidence.results if r.current and not r.declaration.exploratory]
-    room = _MOST_SPELLED_OUT - min(len(subject.evidence.amendments), 2)
-    shown = results if len(results) <= room else _principal(results)
-    yield from (_verdict(subject, result) for result in shown)
-    if not results:
-        yield _no_verdict(subject)
-    yield from amendments(subject)
-    if len(shown) < len(results):
-        yield _verdict_table([(subject, result) for result in results])
-    yield Facts(standing.facts(subject))
-    yield from scores.headline(subject)
+def summary(context: ReportContext) -> Iterator[Block]:
+    """A few comparisons are spelled out. More, or a final test, make a table, and none is singled out."""
+    evidence = context.evidence
+    rulings = [(result, ruling) for result in evidence.consultations for ruling in result.judgement.rulings]
+    few = len(rulings) <= _MOST_SPELLED_OUT - min(len(evidence.amendments) + len(evidence.tests), 2)
+    if few:
+        yield from (_verdict(context, *pair) for pair in rulings)
+    yield from _overall(context, rulings, is_needed=not few)
+    if tabled := evidence.tests if few else evidence.results:
+        yield _results_table(
+            "The final test" if few else "All results", [(context, result) for result in tabled]
+        )
+    yield from amendments(context)
+    yield Facts(trust.facts(context))
+    yield from scores.headline(context)
 
 
-def overview(subjects: Sequence[Subject]) -> Iterator[Block]:
+def overview(contexts: Sequence[ReportContext]) -> Iterator[Block]:
     """The first page of a programme."""
-    yield Facts({subject.record.study: _progress(subject) for subject in subjects})
-    results = [(subject, result) for subject in subjects for result in subject.evidence.results]
-    if results:
-        yield _verdict_table(results)
+    yield Facts({context.record.study: _progress(context) for context in contexts})
+    if results := [(context, result) for context in contexts for result in context.evidence.results]:
+        yield _results_table("All results", results)
         yield Facts(
             {tier: f"{words.capital(words.TIERS[tier])}." for tier in sorted({r.tier for _, r in results})}
         )
-    for subject in subjects:
-        yield from amendments(subject)
+    for context in contexts:
+        yield from amendments(context)
 
 
-def _principal(results: list[Result]) -> list[Result]:
-    consultations = [result for result in results if result.judgement.rulings]
-    tests = [result for result in results if not result.judgement.rulings]
-    return ([leading(consultations)] if consultations else []) + tests[-1:]
+def _progress(context: ReportContext) -> str:
+    unfinished = "Unfinished." if context.evidence.tree.waiting else None
+    return " ".join(filter(None, [context.record.title, unfinished, trust.budget(context)]))
 
 
-def _progress(subject: Subject) -> str:
-    record = subject.record
-    asks = f"{record.title} " if record.title else ""
-    return f"{asks}{'' if record.closed else 'Unfinished. '}{standing.budget(subject)}"
-
-
-def _verdict(subject: Subject, result: Result) -> Verdict:
-    if not result.judgement.rulings:
-        return _test_verdict(subject, result)
-    judgement, bootstrap = result.judgement, result.declaration.bootstrap
-    ruling, row = judgement.best, phrases.deciding_row(judgement)
-    effect = words.capital(phrases.effect(subject, row, bootstrap))
-    detail = f"{effect}; {phrases.better(result, row.metric)}. {phrases.reason(ruling, judgement)}"
+def _verdict(context: ReportContext, result: Result, ruling: Ruling) -> Verdict:
+    row = result.judgement.primary(ruling)
+    effect = words.capital(phrases.effect(context, row, result))
+    detail = f"{effect}; {context.better(row.metric)}. {phrases.reason(context, ruling, result)}"
     if phrases.disagreement([row]):
         detail += f" The intervals disagree: calibrated says {row.calibrated_verdict}"
         detail += f", percentile says {row.percentile_verdict}."
-    label = f"Consultation `{result.name}` · {words.outcome(ruling.outcome)} · {_basis(subject, result)}"
-    return Verdict(label, subject.record.consultations[result.name].question, phrases.says(ruling), detail)
+    outcome = ", ".join([words.outcome(ruling.outcome), *marks(result)])
+    label = f"Consultation `{result.name}` · {outcome} · {context.rows_basis(result, [row])}"
+    return Verdict(label, phrases.question(context, result), phrases.says(ruling), detail)
 
 
-def _test_verdict(subject: Subject, result: Result) -> Verdict:
-    first = result.judgement.rows[0]
-    rows = [row for row in result.judgement.rows if row.metric == first.metric]
-    against: dict[str, list[str]] = {}
-    for row in rows:
-        against.setdefault(row.verdict or "undefined", []).append(row.reference)
-    links = {"unresolved": "not resolvably different from", "undefined": "not comparable with"}
-    claims = [f"{links.get(found, f'{found} than')} {words.named(runs)}" for found, runs in against.items()]
-    headline = f"In {words.metric(first.metric)}, `{first.candidate}` is {', and '.join(claims)}."
-    others = [
-        f"; against `{row.reference}`, by {cells.signed(row.delta)} {cells.interval(row.low, row.high).text}"
-        for row in rows[1:]
-    ]
-    effect = phrases.effect(subject, first, result.declaration.bootstrap)
-    detail = f"Against `{first.reference}`, {effect}{''.join(others)}."
-    return Verdict(f"Final test · {_basis(subject, result)}", None, headline, detail)
-
-
-def _basis(subject: Subject, result: Result) -> str:
-    row = phrases.deciding_row(result.judgement)
-    return subject.scored_basis(result.scorings, [row.candidate, row.reference])
-
-
-def _no_verdict(subject: Subject) -> Verdict:
-    waiting = {name: c for name, c in subject.record.consultations.items() if c.status == "next"}
-    if waiting:
-        question = next(iter(waiting.values())).question
-        return Verdict(
-            "No verdict", question, "The study is unfinished.", f"Still to run: {words.named(waiting)}."
+def _overall(
+    context: ReportContext, rulings: list[tuple[Result, Ruling]], *, is_needed: bool
+) -> Iterator[Verdict]:
+    tree = context.evidence.tree
+    if is_needed:
+        outcomes = [words.outcome(ruling.outcome) for _, ruling in rulings]
+        counts = words.listed(f"{outcomes.count(outcome)} {outcome}" for outcome in dict.fromkeys(outcomes))
+        headline = f"The study made {words.counted(len(rulings), 'comparison')}: {counts}."
+        yield Verdict("Summary", None, headline, "Each is listed below, in the order in which it was made.")
+    elif not rulings and tree.waiting:
+        question = tree.consultations[tree.waiting[0]].question
+        yield Verdict(
+            "No verdict", question, "The study is unfinished.", f"Still to run: {words.named(tree.waiting)}."
         )
-    if looks := [result for result in subject.evidence.consultations if result.current]:
-        return _exploration(subject, looks)
-    if subject.evidence.consultations:
-        detail = "Every result that it had is superseded."
-        return Verdict("No verdict", None, "This study decides nothing.", detail)
-    return Verdict("No verdict", None, "This study declares no consultation.", "It compares no forecasts.")
+    elif not context.evidence.results:
+        yield Verdict("No verdict", None, "This study declares no consultation.", "It compares no forecasts.")
 
 
-def _exploration(subject: Subject, looks: list[Result]) -> Verdict:
-    last = looks[-1]
-    headline = f"{phrases.resolved(looks)} An exploratory look adopts nothing."
-    detail = f"In `{last.name}`: {phrases.in_brief(subject, last.judgement, last.declaration.bootstrap)}"
-    question = subject.record.consultations[last.name].question
-    return Verdict(f"Exploratory · {_basis(subject, last)}", question, headline, detail)
-
-
-def _verdict_table(results: Sequence[tuple[Subject, Result]]) -> Table:
-    def line(subject: Subject, result: Result) -> list[cells.Cell | str]:
-        row = phrases.deciding_row(result.judgement)
-        marks = ["exploratory"] * result.declaration.exploratory + ["superseded"] * (not result.current)
-        return [
-            f"Study {subject.record.study} · {_basis(subject, result)}",
-            result.name,
-            f"{row.candidate} − {row.reference}",
-            subject.label(row.metric),
-            cells.delta(row.delta),
-            cells.interval(row.low, row.high),
-            ", ".join([phrases.ending(result.judgement), *marks]),
+def _results_table(title: str, results: Sequence[tuple[ReportContext, Result]]) -> Table:
+    several = len({context.record.study for context, _ in results}) > 1
+    lines: list[cells.Entries] = []
+    for context, result in results:
+        rows = list(_outcomes(result))
+        study = f"{context.record.study}: " if several else ""
+        name = ", ".join([result.name, *marks(result)])
+        about = [
+            f"{study}{name}",
+            phrases.question(context, result),
+            str(context.rows_basis(result, (r for r, _ in rows))),
         ]
+        for row, outcome in rows:
+            pair, interval = f"{row.candidate} − {row.reference}", cells.interval(row.low, row.high)
+            lines.append(
+                [
+                    " · ".join(filter(None, about)),
+                    pair,
+                    context.label(row.metric),
+                    cells.delta(row.delta),
+                    interval,
+                    outcome,
+                ]
+            )
+    caption = "Each difference is the first run's score less the second's, with the deciding interval."
+    headings = "Result", "Comparison", "Metric", "Difference", "Interval", "Outcome"
+    return Table(title, caption, Basis(), headings, lines, grouped=True)
 
-    caption = "The best candidate of each, with the difference that decided and its declared interval."
-    headings = "Evidence", "Result", "Comparison", "Metric", "Difference", "Interval", "Outcome"
-    return Table("All results", caption, "", headings, (line(*pair) for pair in results), grouped=True)
+
+def _outcomes(result: Result) -> Iterator[tuple[Row, str]]:
+    """A final test has no rule, so its first metric stands against each reference."""
+    judgement = result.judgement
+    for ruling in judgement.rulings:
+        yield (
+            judgement.primary(ruling),
+            words.outcome(ruling.outcome) + (", post hoc" if ruling.post_hoc else ""),
+        )
+    for row in judgement.rows if not judgement.rulings else ():
+        if row.metric == judgement.rows[0].metric:
+            yield row, row.verdict or "undefined"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from studyspec.audit.reports import cells
+from studyspec.audit.reports.context import ReportContext, stores_basis
 from studyspec.audit.reports.document import Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
-from studyspec.audit.reports.subject import Subject, stores_basis
 from studyspec.audit.results.training import NOT_COMPARABLE
 
 _TABLES = {
@@ -17,16 +17,20 @@ _CAPTION = (
 )
 
 
-def reconstruction(subject: Subject) -> Iterator[Table]:
-    runs = [one for one in trained_runs(subject) if one.selected_on == "masked"]
+def reconstruction(context: ReportContext) -> Iterator[Table]:
+    runs = [one for one in trained_runs(context) if one.selected_on == "masked"]
     for title, known in _TABLES.items():
         metrics = [metric for metric in known if any(_is_defined(one, metric) for one in runs)]
         if not metrics:
             continue
         marked = [metric for metric in metrics if metric in NOT_COMPARABLE]
         caption = _CAPTION + "".join(f" † {NOT_COMPARABLE[metric]}" for metric in marked)
-        headings = "Run", "Store", *(subject.label(metric) + "†" * (metric in marked) for metric in metrics)
-        rows = [row for one in runs for row in _rows(subject, one, metrics)]
+        headings = (
+            "Run",
+            "Store",
+            *(context.label(metric) + ("†" if metric in marked else "") for metric in metrics),
+        )
+        rows = [row for one in runs for row in _rows(context, one, metrics)]
         yield Table(
             title,
             caption,
@@ -41,13 +45,13 @@ def _is_defined(one: Trained, metric: str) -> bool:
     return any(value is not None for value in one.curves.get((None, metric), {}).values())
 
 
-def _rows(subject: Subject, one: Trained, metrics: list[str]) -> Iterator[list[cells.Cell | str]]:
-    first, selected = one.artifact.summary["steps"][0], one.step("best")
+def _rows(context: ReportContext, one: Trained, metrics: list[str]) -> Iterator[list[cells.Cell | str]]:
+    first, selected = one.summary.steps[0], one.step("best")
     members = [member for member, metric in one.curves if member and metric == metrics[0]]
-    for member in [*members, *[None] * (len(members) != 1)]:
+    for member in members if len(members) == 1 else [*members, None]:
         curves = [one.curves[member, metric] for metric in metrics]
         yield [
             f"{one.name}, step {first:,} → {selected:,}",
-            subject.store(member) if member else "pooled",
+            context.store(member) if member else "pooled",
             *(cells.change(curve[first], curve[selected]) for curve in curves),
         ]

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from studyspec.audit.governance.results import Judgement, Row, Ruling
+from studyspec.audit.ledger.results import Row, Ruling
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.cells import plain, signed
-from studyspec.audit.reports.subject import Subject
+from studyspec.audit.reports.context import ReportContext
+from studyspec.audit.results import verdict
 from studyspec.audit.results.evidence import Result
-from studyspec.audit.results.verdict import headline
-from studyspec.language.metrics import directions
 from studyspec.language.schema.rules import Bootstrap, Thresholds
 
 RESOLVED = ("better", "worse")
@@ -16,46 +15,30 @@ RESOLVED = ("better", "worse")
 
 def says(ruling: Ruling) -> str:
     quoted = {"candidate": f"`{ruling.candidate}`", "reference": f"`{ruling.reference}`"}
-    return headline(ruling.model_copy(update=quoted))
+    return verdict.headline(ruling.model_copy(update=quoted))
 
 
-def reason(ruling: Ruling, judgement: Judgement) -> str:
-    return words.spelled_out(ruling.reason, (row.metric for row in judgement.rows))
+def reason(context: ReportContext, ruling: Ruling, result: Result) -> str:
+    return words.capital(verdict.reason(ruling, result, context.metric))
+
+
+def question(context: ReportContext, result: Result) -> str | None:
+    node = context.record.consultations.get(result.name)
+    return node.question if node else None
 
 
 def level(bootstrap: Bootstrap) -> str:
     return f"{bootstrap.level * 100:g}%"
 
 
-def effect(subject: Subject, row: Row, bootstrap: Bootstrap) -> str:
+def effect(context: ReportContext, row: Row, result: Result) -> str:
     """Such as `field RMSE differs by −0.0120 °C (90% calibrated interval −0.0310 to +0.0080)`."""
-    metric = words.metric(row.metric)
+    metric, bootstrap = context.metric(row.metric), result.declaration.bootstrap
     if row.delta is None:
         return f"the difference in {metric} is undefined"
     ends = "undefined" if row.low is None else f"{signed(row.low)} to {signed(row.high)}"
-    size = signed(row.delta) + subject.suffix(row.metric)
+    size = signed(row.delta) + context.suffix(row.metric)
     return f"{metric} differs by {size} ({level(bootstrap)} {bootstrap.interval} interval {ends})"
-
-
-def better(result: Result, metric: str) -> str:
-    return f"{'higher' if directions(result.declaration.domain)[metric] > 0 else 'lower'} is better"
-
-
-def deciding_row(judgement: Judgement) -> Row:
-    """A final test has no ruling, and leads with its first metric against its first baseline."""
-    return judgement.primary(judgement.best) if judgement.rulings else judgement.rows[0]
-
-
-def ending(judgement: Judgement) -> str:
-    verdict = judgement.rows[0].verdict or "undefined"
-    return words.outcome(judgement.best.outcome) if judgement.rulings else verdict
-
-
-def in_brief(subject: Subject, judgement: Judgement, bootstrap: Bootstrap) -> str:
-    row = deciding_row(judgement)
-    outcome = ending(judgement)
-    contest = f"`{row.candidate}` against `{row.reference}`"
-    return f"{contest}, {outcome}: {effect(subject, row, bootstrap)}."
 
 
 def resolved(results: Sequence[Result]) -> str:
@@ -65,21 +48,18 @@ def resolved(results: Sequence[Result]) -> str:
     return f"The data resolved {count} of {words.counted(len(rows), 'choice')}."
 
 
-def thresholds_of(result: Result, comparison: str) -> Thresholds | None:
-    return next(pair.thresholds for pair in result.declaration.comparisons if pair.name == comparison)
-
-
-def rule(subject: Subject, thresholds: Thresholds) -> str:
+def rule(context: ReportContext, thresholds: Thresholds) -> str:
     def amount(metric: str, size: float) -> str:
-        return plain(size) + subject.suffix(metric)
+        return plain(size) + context.suffix(metric)
 
     primary = thresholds.primary
     least = f" by at least {amount(primary.metric, primary.min_effect)}" if primary.min_effect else ""
-    twin = ", and must beat its twin" * thresholds.must_beat_twin
-    text = (
-        f"A candidate must improve {words.metric(primary.metric)}{least}, with an interval that excludes zero"
-    )
-    guards = [f"{words.metric(g.metric)} by {amount(g.metric, g.max_regression)}" for g in thresholds.guards]
+    twin = ", and must beat its twin" if thresholds.must_beat_twin else ""
+    metric = context.metric(primary.metric)
+    text = f"A candidate must improve {metric}{least}, with an interval that excludes zero"
+    guards = [
+        f"{context.metric(g.metric)} by {amount(g.metric, g.max_regression)}" for g in thresholds.guards
+    ]
     return f"{text}{twin}." + (f" It must not worsen {' or '.join(guards)}." if guards else "")
 
 

@@ -4,46 +4,51 @@ from collections.abc import Iterator
 
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.document import Table
+from studyspec.audit.reports.context import ReportContext
+from studyspec.audit.reports.document import Basis, Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
-from studyspec.audit.reports.subject import Subject
 from studyspec.audit.results.record import RunRecord
-from studyspec.hashing import Json
+from studyspec.plan.settings import TrainSettings
+from studyspec.plan.summaries import ModelSummary
 
 _DEEPEST = 4
 
 
-def runs(subject: Subject) -> Iterator[Table]:
-    if subject.record.runs:
-        yield _lineage(subject)
-    if trained := trained_runs(subject):
-        yield _recipes([one for one in trained if "#" not in one.name])
+def runs(context: ReportContext) -> Iterator[Table]:
+    if context.record.runs:
+        yield _lineage(context)
+    if trained := trained_runs(context):
+        yield _recipes([one for one in trained if not one.ref.replicate])
         yield _tensors(trained)
         yield from _sampling(trained)
 
 
-def _lineage(subject: Subject) -> Table:
+def _lineage(context: ReportContext) -> Table:
     rows: list[cells.Entries] = []
-    for name, depth in _descent(subject.record.runs):
-        run, artifact = subject.record.runs[name], subject.evidence.models.get(name)
-        best = artifact.summary.get("checkpoints", {}).get("best") if artifact else None
+    for name, depth in _descent(context.record.runs):
+        run = context.record.runs[name]
+        best = (
+            context.evidence.workspace.pinned(run.models[0].pin).summary(ModelSummary).best
+            if run.models
+            else None
+        )
         role = f"twin of {run.twin_of}" if run.twin_of else run.role
         rows.append(
             [
                 cells.styled(name, f"depth-{min(depth, _DEEPEST)}"),
-                ", ".join(filter(None, [role, run.settings.get("task")])),
+                ", ".join(filter(None, [role, run.task])),
                 _origin(run),
-                ", ".join(map(subject.store, run.inputs)),
+                ", ".join(map(context.store, run.inputs)),
                 None if run.role == "outside" else ", ".join(map(str, run.seeds)),
-                best["step"] if best and run.role != "outside" else None,
-                cells.sha256(best["sha256"], whole=False) if best else "none",
+                best.step if best and run.role != "outside" else None,
+                cells.sha256(best.sha256, whole=False) if best else "none",
             ]
         )
     caption = (
         "Each run stands under the one whose weights it starts from. The checkpoint is its first seed's."
     )
     headings = "Run", "Role", "Start", "Inputs", "Seeds", "Selected step", "Checkpoint"
-    return Table("Lineage of checkpoints", caption, "", headings, rows)
+    return Table("Lineage of checkpoints", caption, Basis(), headings, rows)
 
 
 def _descent(runs: dict[str, RunRecord]) -> Iterator[tuple[str, int]]:
@@ -63,47 +68,51 @@ def _origin(run: RunRecord) -> str:
         return f"{run.link or 'from'} {run.parent}"
     if run.role == "outside":
         return "a file; not audited"
-    return "imported; not audited" if run.settings.get("weights_sha256") else "scratch"
+    return "imported; not audited" if run.imported else "scratch"
 
 
 def _recipes(trained: list[Trained]) -> Table:
     rows: list[cells.Entries] = []
     for one in trained:
-        settings = one.artifact.settings
-        protocol, (first, last) = settings["protocol"], one.artifact.summary["steps"]
-        rates = " / ".join(dict.fromkeys(cells.plain(protocol["lr"][group]) for group in ("fresh", "reused")))
-        trainable = protocol["trainable"]
+        protocol, (first, last) = one.settings.protocol, one.summary.steps
+        rates = " / ".join(dict.fromkeys(map(cells.plain, (protocol.lr.fresh, protocol.lr.reused))))
+        trains = (
+            words.outcome(protocol.trainable)
+            if isinstance(protocol.trainable, str)
+            else ", ".join(protocol.trainable)
+        )
+        cadence = cells.styled(str(protocol.validate_every), "number")
         rows.append(
             [
                 one.name,
-                _model(settings),
+                _model(one.settings),
                 last - first,
-                protocol["batch"],
+                protocol.batch,
                 rates,
-                words.outcome(trainable) if isinstance(trainable, str) else ", ".join(trainable),
-                _objective(settings),
-                cells.styled(str(protocol["validate_every"]), "number"),
+                trains,
+                _objective(one.settings),
+                cadence,
             ]
         )
     caption = "Two rates are for fresh and reused tensors. Cadence is the steps between scorings."
     headings = "Run", "Model", "Steps", "Batch", "Learning rate", "Trains", "Loss", "Cadence"
-    return Table("Training recipes", caption, "", headings, rows)
+    return Table("Training recipes", caption, Basis(), headings, rows)
 
 
-def _model(settings: Json) -> str:
-    model = settings["model"]
-    width = [f"width {model['width']}"] if "width" in model else []
-    return ", ".join([model["type"], *width, *["grid"] * (model.get("representation") == "grid")])
+def _model(settings: TrainSettings) -> str:
+    width = getattr(settings.model, "width", None)
+    grid = "grid" if settings.model.representation == "grid" else None
+    return ", ".join(filter(None, [settings.model.type, width and f"width {width}", grid]))
 
 
-def _objective(settings: Json) -> str:
-    loss = dict(settings["protocol"]["loss"])
-    bands = list(loss.pop("bands").values())
-    if settings["model"].get("representation") == "grid":
+def _objective(settings: TrainSettings) -> str:
+    loss = settings.protocol.loss.model_dump(exclude={"bands"})
+    bands = [w for _, w in settings.protocol.loss.bands]
+    if settings.model.representation == "grid":
         loss["normalized cells"] = loss.pop("coefficients")
-    terms = [" + ".join(f"{cells.plain(w)} " * (w != 1) + name for name, w in loss.items() if w)]
-    terms += [f"bands {' / '.join(map(cells.plain, bands))}"] * (set(bands) != {1})
-    terms += [f"masks: {', '.join(map(words.outcome, settings['masks']))}"] * bool(settings["masks"])
+    terms = [" + ".join(name if w == 1 else f"{cells.plain(w)} {name}" for name, w in loss.items() if w)]
+    terms += [f"bands {' / '.join(map(cells.plain, bands))}"] if set(bands) != {1} else []
+    terms += [f"masks: {', '.join(map(words.outcome, settings.masks))}"] if settings.masks else []
     return "; ".join(terms)
 
 
@@ -111,46 +120,42 @@ def _tensors(trained: list[Trained]) -> Table:
     rows: list[cells.Entries] = []
     skipped: dict[tuple[str, ...], list[str]] = {}
     for one in trained:
-        summary, tensors = one.artifact.summary, one.artifact.summary["tensors"]
-        counts = [
-            tensors[f"{side}{part}"] for side in ("trainable", "frozen") for part in ("", "_parameters")
-        ]
-        exact = "exactly" if summary["starts_at_persistence"] else "not claimed"
-        rows.append([one.name, tensors["loaded"], len(tensors["skipped"]), *counts, exact])
-        if tensors["skipped"]:
-            skipped.setdefault(tuple(tensors["skipped"]), []).append(one.name)
+        tensors = one.summary.tensors
+        exact = "exactly" if one.summary.starts_at_persistence else "not claimed"
+        counts = tensors.trainable, tensors.trainable_parameters, tensors.frozen, tensors.frozen_parameters
+        rows.append([one.name, tensors.loaded, len(tensors.skipped), *counts, exact])
+        if tensors.skipped:
+            skipped.setdefault(tensors.skipped, []).append(one.name)
     caption = "What each run loaded from its parent, and what it trained." + "".join(
         f" Skipped in {words.named(names)}: {words.named(tensors)}." for tensors, names in skipped.items()
     )
     sides = (f"{side} {unit}" for side in ("Trainable", "Frozen") for unit in ("tensors", "parameters"))
     return Table(
-        "Tensor audit", caption, "", ("Run", "Loaded", "Skipped", *sides, "Starts at persistence"), rows
+        "Tensor audit", caption, Basis(), ("Run", "Loaded", "Skipped", *sides, "Starts at persistence"), rows
     )
 
 
 def _sampling(trained: list[Trained]) -> Iterator[Table]:
     rows: list[cells.Entries] = []
-    for one in trained:
-        summary, mode = one.artifact.summary, one.artifact.settings["protocol"]["sampling"]
-        names = {str(n): store for n, store in enumerate(one.run.inputs) if one.artifact.settings["pooled"]}
-        if len(summary["sampled"]) > 1:
-            drawn = ", ".join(
-                f"{names.get(source, source)}:\N{NO-BREAK SPACE}{n:,}"
-                for source, n in summary["sampled"].items()
-            )
-            windows = summary["windows"]
-            rows.append(
-                [
-                    one.name,
-                    mode if isinstance(mode, str) else "weighted",
-                    windows["train"],
-                    windows["selection"],
-                    drawn,
-                ]
-            )
+    for one in (one for one in trained if len(one.summary.sampled) > 1):
+        mode, windows = one.settings.protocol.sampling, one.summary.windows
+        names = {str(n): store for n, store in enumerate(one.run.inputs) if one.settings.pooled}
+        drawn = (
+            f"{names.get(source, source)}:\N{NO-BREAK SPACE}{n:,}"
+            for source, n in one.summary.sampled.items()
+        )
+        rows.append(
+            [
+                one.name,
+                mode if isinstance(mode, str) else "weighted",
+                windows.train,
+                windows.selection,
+                ", ".join(drawn),
+            ]
+        )
     if rows:
         caption = (
             "The windows that each run could train and select on, and how many it drew from each source."
         )
         headings = "Run", "Sampling", "Train windows", "Selection windows", "Drawn"
-        yield Table("Realized sampling", caption, "", headings, rows)
+        yield Table("Realized sampling", caption, Basis(), headings, rows)

@@ -1,118 +1,135 @@
 """Tables of scores, always beside the baselines."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.document import Table
-from studyspec.audit.reports.subject import (
-    Arena,
-    Subject,
-    baselines_last,
-    is_baseline,
-    leading,
-)
-from studyspec.audit.results.evidence import Result, Scoring
-from studyspec.audit.statistics.metrics import scores
-from studyspec.language.metrics import directions
+from studyspec.audit.reports.context import ReportContext, ResultGroup, Scores, baselines_last, is_baseline
+from studyspec.audit.reports.document import Basis, Table
+from studyspec.audit.results.evidence import RunScores
+from studyspec.audit.statistics.scores import scores
+from studyspec.baselines import BASELINES
+from studyspec.language.metrics import index_label, metrics_of
 from studyspec.language.schema.domain import Domain
+from studyspec.plan.steps import RunRef
+from studyspec.plan.summaries import EvaluateSummary
 
 _RUNS_ON_PAGE_ONE, _METRICS_ON_PAGE_ONE, _RUNS_PER_TABLE = 4, 6, 8
 _UNDEFINED = "A dash marks a value that is undefined."
 
 
-def headline(subject: Subject) -> Iterator[Table]:
-    """Page one's table: the leading consultation and the final test, each under its own tier."""
-    evidence = subject.evidence
-    results = [leading(evidence.consultations)] if evidence.consultations else []
-    if not (results := results + evidence.tests[-1:]):
+def headline(context: ReportContext) -> Iterator[Table]:
+    """Page one's table, of the latest validation and test months. It shows all their runs or is left out."""
+    groups = [*(context.groups("validation") or context.groups("holdout"))[-1:], *context.groups("test")[-1:]]
+    shown = [(group, [run for run in group.scores if not run.replicate]) for group in groups]
+    shown = [
+        (group, runs)
+        for group, runs in shown
+        if group.latest.has_records and sum(not is_baseline(run) for run in runs) <= _RUNS_ON_PAGE_ONE
+    ]
+    if not shown:
         return
-    judged = [row.metric for result in results for row in result.judgement.rows if row.role != "diagnostic"]
-    usual = ["rmse", "acc", *_of_first_index(results[0].declaration.domain, "corr"), "amplitude"]
+    judged = [
+        row.metric for group, _ in shown for row in group.latest.judgement.rows if row.role != "diagnostic"
+    ]
+    usual = ["rmse", "acc", *_of_first_index(shown[0][0].domain, "corr"), "amplitude"]
     metrics = list(dict.fromkeys([*judged, *usual]))[:_METRICS_ON_PAGE_ONE]
     rows: list[cells.Entries] = [
-        [_where(subject, result), run, *(_score(subject, result.scorings[run], metric) for metric in metrics)]
-        for result in results
-        for run in _contenders(result)
+        [_where(context, group, runs), str(run), *(_mean_over_seeds(context, group, run, m) for m in metrics)]
+        for group, runs in shown
+        for run in runs
     ]
-    caption = (
-        "`persistence` repeats the last month, `zero` forecasts no anomaly, and `lim` is a linear inverse "
-        "model. ACC is the anomaly correlation. Amplitude is the ratio of forecast to observed spread. "
-        + "Each run is its first seed. " * any("#" in run for result in results for run in result.scorings)
-        + _UNDEFINED
+    baselines = dict.fromkeys(run.name for _, runs in shown for run in runs if is_baseline(run))
+    seeds = any(run.replicate for group, _ in shown for run in group.scores)
+    caption = words.sentences(
+        words.listed(f"`{name}` {BASELINES[name].description}" for name in baselines) + "."
+        if baselines
+        else "",
+        "ACC is the anomaly correlation. Amplitude is the ratio of forecast to observed spread.",
+        "Values are means over seeds." if seeds else "",
+        _UNDEFINED,
     )
-    headings = "Evidence", "Run", *map(subject.label, metrics)
-    yield Table("Scores beside the baselines", caption, "", headings, rows, grouped=True)
+    yield Table(
+        "Scores beside the baselines",
+        caption,
+        Basis(),
+        ("Evidence", "Run", *map(context.label, metrics)),
+        rows,
+        grouped=True,
+    )
 
 
-def every_metric(subject: Subject, arena: Arena) -> Iterator[Table]:
+def every_metric(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
     leads = [
-        f"{box.leads[0]} to {box.leads[1]} for {words.region(name)}"
-        for name, box in arena.domain.boxes().items()
+        f"{box.leads[0]} to {box.leads[1]} for {index_label(name)}"
+        for name, box in group.domain.boxes().items()
     ]
-    caption = (
+    added = {index_label(index) for one in group.scores.values() for index in one.added_indices}
+    added |= {f"`{run}`" for run, one in group.scores.items() if one.added_afterwards}
+    caption = words.sentences(
         "Field ACC is a mean over leads and window ACC a mean over windows. The cancellation cosine and the "
-        "opposing energy measure how far a forecast merely undoes persistence. "
-        + f"Index correlations cover leads {', '.join(leads)}. " * bool(leads)
-        + "A number after # is a further seed. " * any("#" in run for run in arena.scorings)
-        + _UNDEFINED
+        "opposing energy measure how far a forecast merely undoes persistence.",
+        f"Index correlations cover leads {', '.join(leads)}." if leads else "",
+        "A number after # is a further seed." if any(run.replicate for run in group.scores) else "",
+        f"Added afterwards: {', '.join(sorted(added))}." if added else "",
+        _UNDEFINED,
     )
-    for runs in words.batches(list(arena.scorings), _RUNS_PER_TABLE):
+    for runs in words.batches(list(group.scores), _RUNS_PER_TABLE):
         rows: list[cells.Entries] = [
-            [subject.label(metric), *(_score(subject, arena.scorings[run], metric) for run in runs)]
-            for metric in directions(arena.domain)
+            [context.label(metric), *(_score(context, group.scores[run], metric) for run in runs)]
+            for metric in metrics_of(group.domain)
+            if any(context.scores(one).get(metric) is not None for one in group.scores.values())
         ]
-        title = f"Every score over {words.counted(arena.pair[0].stats.shape[1], 'window')}"
-        yield Table(title, caption, subject.scored_basis(arena.scorings, runs), ("Metric", *runs), rows)
+        title = f"Every score over {words.counted(group.pair[0].stats.shape[1], 'window')}"
+        yield Table(
+            title, caption, context.scored_basis(group.scores, runs), ("Metric", *map(str, runs)), rows
+        )
 
 
-def unlooked(subject: Subject, split: str) -> Iterator[Table]:
+def unlooked(context: ReportContext, split: str) -> Iterator[Table]:
     """Scores that took no look, store by store."""
-    by_store: dict[str, dict[str, Scoring]] = {}
-    scorings = {s.artifact.key: s for s in subject.evidence.scorings if s.split == split}
-    for score in subject.record.scores:
-        if score.split == split:
-            by_store.setdefault(score.store, {})[score.run] = scorings[score.artifact]
+    free = {score.pin.key for score in context.record.scores}
+    by_store: dict[str | None, dict[RunRef, RunScores]] = {}
+    for one in context.evidence.scores:
+        if one.split == split and one.artifact.key in free:
+            by_store.setdefault(one.store, {})[RunRef(one.run.name, one.run.replicate)] = one
     for store, found in by_store.items():
-        flattered = " Checkpoints were selected on this data, which flatters them."
-        yield _by_member(subject, f"Scores on `{store}`", baselines_last(found), flattered)
+        flattered = " Checkpoints that were selected on this data are flattered by it."
+        yield _by_member(context, f"Scores on `{store}`", baselines_last(found), flattered)
 
 
-def consulted_members(subject: Subject) -> Iterator[Table]:
-    """The held-out scores that a consultation asked for, where no run's selection had made them."""
-    shown = {score.artifact for score in subject.record.scores}
-    for arena in subject.arenas("holdout"):
-        if not shown.issuperset(scoring.artifact.key for scoring in arena.scorings.values()):
-            yield _by_member(subject, "Scores of the compared runs", baselines_last(arena.scorings))
+def consulted_members(context: ReportContext) -> Iterator[Table]:
+    """The held-out scores that a consultation asked for, where no run's own checks had made them."""
+    shown = {score.pin.key for score in context.record.scores}
+    for group in context.groups("holdout"):
+        found = {run: one for run, one in group.scores.items() if one.has_records}
+        if not shown.issuperset(one.artifact.key for one in found.values()):
+            yield _by_member(context, "Scores of the compared runs", found)
 
 
-def _by_member(subject: Subject, title: str, scorings: Mapping[str, Scoring], caution: str = "") -> Table:
-    first = next(iter(scorings.values()))
+def _by_member(context: ReportContext, title: str, found: Scores, caution: str = "") -> Table:
+    first = next(iter(found.values()))
     members, windows, _ = first.stats.shape
     correlation = _of_first_index(first.domain, "corr_flat" if first.split == "holdout" else "corr")
     amplitudes = ["amplitude", "equator_amplitude", *_of_first_index(first.domain, "amplitude")]
     metrics = ["rmse", "coefficient_rmse", "acc", *correlation, *amplitudes]
+    metrics = [m for m in metrics if any(context.scores(one).get(m) is not None for one in found.values())]
     rows: list[cells.Entries] = [
-        ["All members", run, *map(subject.scores(scoring).get, metrics)] for run, scoring in scorings.items()
+        ["All members", str(run), *map(context.scores(one).get, metrics)] for run, one in found.items()
     ]
-    for run, scoring in scorings.items():
-        for member in scoring.stats.members if members > 1 else ():
-            rows.append(
-                [member, run, *map(scores(scoring.stats.member(member), scoring.domain).get, metrics)]
-            )
+    for run, one in found.items():
+        for member in one.stats.members if members > 1 else ():
+            rows.append([member, str(run), *map(scores(one.stats.member(member), one.domain).get, metrics)])
     each = f" of each of {members} members, pooled with equal weight" if members > 1 else ""
-    caption = (
-        f"{words.counted(windows, 'window')}{each}, {words.span(first.artifact.summary['months'])}.{caution}"
-    )
-    headings = "Member", "Run", *map(subject.label, metrics)
-    skipped = members == 1
-    lines = [row[skipped:] for row in rows]
+    months = words.span(first.artifact.summary(EvaluateSummary).months)
+    caption, skipped = f"{words.counted(windows, 'window')}{each}, {months}.{caution}", int(members == 1)
+    headings = "Member", "Run", *map(context.label, metrics)
     return Table(
         title,
         caption,
-        subject.scored_basis(scorings),
+        context.scored_basis(found),
         headings[skipped:],
-        lines,
+        [row[skipped:] for row in rows],
         grouped=not skipped,
     )
 
@@ -121,22 +138,22 @@ def _of_first_index(domain: Domain, metric: str) -> list[str]:
     return [f"{index}_{metric}" for index in domain.boxes()][:1]
 
 
-def _where(subject: Subject, result: Result) -> str:
-    declared, shown = result.declaration, _contenders(result)
-    windows = words.counted(result.scorings[shown[0]].stats.shape[1], "window")
-    basis = subject.scored_basis(result.scorings, shown)
+def _where(context: ReportContext, group: ResultGroup, runs: list[RunRef]) -> str:
+    declared, windows = group.latest.declaration, words.counted(group.pair[0].stats.shape[1], "window")
+    basis = context.scored_basis(group.scores, runs)
     return f"{words.capital(declared.split)}, {words.span(declared.months)}, {windows} · {basis}"
 
 
-def _contenders(result: Result) -> Sequence[str]:
-    judgement = result.judgement
-    best = [judgement.best.candidate, judgement.best.reference] if judgement.rulings else []
-    compared = dict.fromkeys([*best, *(row.candidate for row in judgement.rows)])
-    trained = [run for run in compared if not is_baseline(run)][:_RUNS_ON_PAGE_ONE]
-    return [*trained, *filter(is_baseline, baselines_last(result.scorings))]
+def _mean_over_seeds(context: ReportContext, group: ResultGroup, run: RunRef, metric: str) -> float | None:
+    values = [context.scores(one).get(metric) for ref, one in group.scores.items() if ref.run == run]
+    return None if None in values else sum(filter(None, values)) / len(values)
 
 
-def _score(subject: Subject, scoring: Scoring, metric: str) -> cells.Cell:
-    value, (members, windows, leads) = subject.scores(scoring).get(metric), scoring.stats.shape
-    total = {"windows_beating_persistence": members * windows, "leads_beating_zero": leads}.get(metric)
-    return cells.out_of(round(value * total), total) if total and value is not None else cells.cell(value)
+def _score(context: ReportContext, one: RunScores, name: str) -> cells.Cell:
+    value = context.scores(one).get(name)
+    (members, windows, leads) = one.stats.shape
+    metric = metrics_of(one.domain).get(name)
+    if value is None or not (metric and metric.is_share):
+        return cells.cell(value)
+    total = leads if metric.averaged_over == "leads" else members * windows
+    return cells.out_of(round(value * total), total)

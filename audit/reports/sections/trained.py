@@ -3,33 +3,39 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from studyspec.audit.artifacts import Artifact
-from studyspec.audit.reports.subject import Subject
-from studyspec.audit.results.evidence import tier_of
+from studyspec.audit.reports.context import ReportContext
+from studyspec.audit.results.evidence import Tier, tier_of
 from studyspec.audit.results.record import RunRecord, StoreRecord
 from studyspec.audit.results.training import curve
+from studyspec.plan.settings import TrainSettings
+from studyspec.plan.steps import RunRef
+from studyspec.plan.summaries import TrainSummary
 
 Curve = dict[int, float | None]
 
 
 @dataclass(frozen=True)
 class Trained:
-    subject: Subject
-    name: str
-    artifact: Artifact
+    context: ReportContext
+    ref: RunRef
     run: RunRecord
+    settings: TrainSettings
+    summary: TrainSummary
+
+    @property
+    def name(self) -> str:
+        return str(self.ref)
 
     @property
     def selected_on(self) -> str:
-        masked = self.artifact.settings["task"] == "masked"
-        return "masked" if masked else str(self.artifact.summary["selection"]["split"])
+        return "masked" if self.settings.task == "masked" else self.summary.selection.split
 
     @property
     def stores(self) -> list[StoreRecord]:
-        return [self.subject.record.stores[name] for name in self.run.inputs]
+        return [self.context.record.stores[name] for name in self.run.inputs]
 
     @property
-    def tier(self) -> str:
+    def tier(self) -> Tier:
         return tier_of(self.selected_on, all(store.simulated for store in self.stores))
 
     @property
@@ -37,21 +43,21 @@ class Trained:
         return all(store.synthetic for store in self.stores)
 
     def step(self, selector: str) -> int:
-        return int(self.artifact.summary["checkpoints"][selector]["step"])
+        return self.summary.checkpoints[selector].step
 
     @cached_property
     def curves(self) -> dict[tuple[str | None, str], Curve]:
         """By member, which is None for all of them pooled, and metric."""
         found: dict[tuple[str | None, str], Curve] = {}
-        for row in curve(self.subject.evidence, self.name):
-            found.setdefault((row["member"], row["metric"]), {})[row["step"]] = row["value"]
+        for point in curve(self.context.evidence, self.ref):
+            found.setdefault((point.member, point.metric), {})[point.step] = point.value
         return found
 
 
-def trained_runs(subject: Subject) -> list[Trained]:
+def trained_runs(context: ReportContext) -> list[Trained]:
     """Every seed of every network that the spec still declares."""
     return [
-        Trained(subject, name, artifact, run)
-        for name, artifact in subject.evidence.models.items()
-        if artifact.manifest["kind"] == "train" and (run := subject.record.runs.get(name.partition("#")[0]))
+        Trained(context, ref, run, artifact.settings(TrainSettings), artifact.summary(TrainSummary))
+        for ref, artifact in context.evidence.models.items()
+        if artifact.manifest.kind == "train" and not ref.mark and (run := context.record.runs.get(ref.name))
     ]

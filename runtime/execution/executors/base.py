@@ -5,20 +5,20 @@ from functools import partial
 
 from studyspec.errors import StudyError
 from studyspec.runtime.execution.progress import Progress
-from studyspec.runtime.execution.worker import Order, perform
-from studyspec.runtime.stores.door import Door
+from studyspec.runtime.execution.worker import StepRequest, perform
+from studyspec.runtime.gate import DataGate
 
 
 class Executor(ABC):
     capacity: int
-    """How many orders may be out at once."""
+    """How many requests may be out at once."""
 
     @abstractmethod
-    def submit(self, order: Order) -> None: ...
+    def submit(self, request: StepRequest) -> None: ...
 
     @abstractmethod
-    def wait(self) -> tuple[Order, StudyError | None]:
-        """The next order to end, with its failure if it has one."""
+    def wait(self) -> tuple[StepRequest, StudyError | None]:
+        """The next request to end, with its failure if it has one."""
 
     def close(self) -> None:  # noqa: B027
         """Called when the command ends, however it ends."""
@@ -27,15 +27,15 @@ class Executor(ABC):
 class InProcess(Executor):
     capacity = 1
 
-    def __init__(self, door: Door, progress: Progress) -> None:
-        self._door, self._progress = door, progress
+    def __init__(self, gate: DataGate, progress: Progress) -> None:
+        self._gate, self._progress = gate, progress
 
-    def submit(self, order: Order) -> None:
-        self._order = order
+    def submit(self, request: StepRequest) -> None:
+        self._request = request
 
-    def wait(self) -> tuple[Order, StudyError | None]:
+    def wait(self) -> tuple[StepRequest, StudyError | None]:
         try:
-            perform(self._order, self._door, partial(self._progress.advanced, self._order.step))
+            perform(self._request, self._gate, partial(self._progress.advanced, self._request.step))
         except StudyError as failure:
-            return self._order, failure
-        return self._order, None
+            return self._request, failure
+        return self._request, None

@@ -1,4 +1,4 @@
-"""A worker process: it performs the orders that arrive on a private socket, until the coordinator ends."""
+"""A worker process: it performs the requests that arrive on a private socket, until the coordinator ends."""
 
 import os
 import sys

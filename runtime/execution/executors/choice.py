@@ -14,7 +14,7 @@ from studyspec.runtime.execution.executors.base import Executor, InProcess
 from studyspec.runtime.execution.executors.site import Site, read_site
 from studyspec.runtime.execution.executors.workers import Workers
 from studyspec.runtime.execution.progress import Progress
-from studyspec.runtime.stores.door import Door
+from studyspec.runtime.gate import DataGate
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,18 @@ class Placement:
         return expect_device(wanted, self.cluster.gpus) if self.executor == "slurm" else choose_device(wanted)
 
 
-def choose_executor(placement: Placement, door: Door, progress: Progress, device: str = "auto") -> Executor:
+def choose_executor(
+    placement: Placement, gate: DataGate, progress: Progress, device: str = "auto"
+) -> Executor:
     if placement.executor == "slurm":
-        _require_slurm(door.workspace.root)
+        _require_slurm(gate.workspace.root)
         from studyspec.runtime.execution.executors.slurm import Slurm
 
         site = placement.cluster
-        return Slurm(site, placement.jobs or site.jobs, device if site.gpus else "cpu", door, progress)
+        return Slurm(site, placement.jobs or site.jobs, device if site.gpus else "cpu", gate, progress)
     if placement.jobs and placement.jobs > 1:
         return Workers(placement.jobs, progress)
-    return InProcess(door, progress)
+    return InProcess(gate, progress)
 
 
 def _require_slurm(workspace: Path) -> None:

@@ -1,4 +1,4 @@
-"""A Slurm job: it performs one order on its node."""
+"""A Slurm job: it performs one request on its node."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ from studyspec.audit.results.jobs import JobFolder
 from studyspec.errors import InputError, StudyError
 from studyspec.runtime.execution.devices import choose_device
 from studyspec.runtime.execution.executors.remote import Failure, attempt
-from studyspec.runtime.execution.worker import Order
+from studyspec.runtime.execution.worker import StepRequest
 from studyspec.runtime.training import snapshots
 
 _REPORT_SECONDS = 2.0
@@ -44,23 +44,23 @@ def _requeue() -> None:
     time.sleep(_REQUEUE_SECONDS)
 
 
-def _load(folder: JobFolder, sha256: str) -> Order:
+def _load(folder: JobFolder, sha256: str) -> StepRequest:
     """The hash comes from the job's script, which Slurm keeps. Only what the coordinator wrote is loaded."""
-    content = folder.order.read_bytes()
+    content = folder.request.read_bytes()
     if hashlib.sha256(content).hexdigest() != sha256:
-        raise StudyError(f"{folder.order} changed after its job was submitted. Execute again.")
-    order: Order = pickle.loads(content)
-    return order
+        raise StudyError(f"{folder.request} changed after its job was submitted. Execute again.")
+    request: StepRequest = pickle.loads(content)
+    return request
 
 
-def _perform(order: Order, folder: JobFolder) -> Failure | None:
-    if order.step.kind == "train":  # other steps have nothing to save, and use the time that is left
+def _perform(request: StepRequest, folder: JobFolder) -> Failure | None:
+    if request.step.kind == "train":  # other steps have nothing to save, and use the time that is left
         snapshots.stop_on(signal.SIGTERM, signal.SIGUSR2)
     try:
-        device = choose_device(order.device)
+        device = choose_device(request.device)
     except InputError as error:
         raise InputError(f"On the node {os.uname().nodename}: {error}") from None
-    return attempt(replace(order, device=device), lambda *at: folder.write("progress", at), _REPORT_SECONDS)
+    return attempt(replace(request, device=device), lambda *at: folder.write("progress", at), _REPORT_SECONDS)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from studyspec.errors import GovernanceError, InputError, StudyError
-from studyspec.runtime.execution.worker import Order, perform
+from studyspec.runtime.execution.worker import StepRequest, perform
 
 Failure = tuple[int, str]
 """An error's exit code and message."""
@@ -20,8 +20,8 @@ def python_command(module: str) -> list[str]:
     return ["env", f"PYTHONPATH={path}", sys.executable, "-P", "-m", f"{__package__}.{module}"]
 
 
-def attempt(order: Order, report: Callable[[int, int], None], every: float) -> Failure | None:
-    """Perform an order, and report its progress at most once in `every` seconds."""
+def attempt(request: StepRequest, report: Callable[[int, int], None], every: float) -> Failure | None:
+    """Perform a request, and report its progress at most once in `every` seconds."""
     due = 0.0
 
     def progress(done: int, total: int) -> None:
@@ -31,11 +31,11 @@ def attempt(order: Order, report: Callable[[int, int], None], every: float) -> F
             due = time.monotonic() + every
 
     try:
-        perform(order, progress=progress)
+        perform(request, progress=progress)
     except StudyError as error:
         return error.exit_code, str(error)
     except OSError as error:
-        return StudyError.exit_code, f"Could not {order.step.label}: {error}. Every finished step is kept."
+        return StudyError.exit_code, f"Could not {request.step.label}: {error}. Every finished step is kept."
     return None
 
 

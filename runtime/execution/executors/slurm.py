@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from studyspec.audit.results.jobs import JobFolder, Queued, queue
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import StudyError
 from studyspec.plan import cost
 from studyspec.plan.steps import Step, in_order
@@ -13,8 +13,8 @@ from studyspec.runtime.execution.executors.remote import as_error
 from studyspec.runtime.execution.executors.site import Site
 from studyspec.runtime.execution.executors.submission import Submission
 from studyspec.runtime.execution.progress import Progress
-from studyspec.runtime.execution.worker import Order
-from studyspec.runtime.stores.door import Door
+from studyspec.runtime.execution.worker import StepRequest
+from studyspec.runtime.gate import DataGate
 
 _TICK_SECONDS = 0.5
 _LAG_SECONDS = 90  # how long a network file system may hide a finished job's artifact
@@ -27,7 +27,7 @@ _ADVICE = {
 
 @dataclass
 class _Out:
-    order: Order
+    request: StepRequest
     folder: JobFolder
     job: Queued
     last_live: float
@@ -36,40 +36,40 @@ class _Out:
 
 
 class Slurm(Executor):
-    def __init__(self, site: Site, capacity: int, device: str, door: Door, progress: Progress) -> None:
+    def __init__(self, site: Site, capacity: int, device: str, gate: DataGate, progress: Progress) -> None:
         self.capacity, self._site, self._device, self._progress = capacity, site, device, progress
-        self._here = InProcess(door, progress)
-        self._wrapper = _in_turn(door.workspace)
-        self._local: list[Order] = []
+        self._here = InProcess(gate, progress)
+        self._wrapper = _in_turn(gate.workspace)
+        self._local: list[StepRequest] = []
         self._out: dict[str, _Out] = {}
         self._inherited = queue(*self._wrapper)
         self._polled = time.monotonic()
         self._answering = True
 
-    def submit(self, order: Order) -> None:
-        folder = JobFolder.of(order.workspace, order.key)
+    def submit(self, request: StepRequest) -> None:
+        folder = JobFolder.of(request.workspace, request.key)
         job = self._inherited.pop(folder.name, None)
         if job and job.live:
-            self._progress.note(f"Picked up job {job.id}: {order.step.label}")
-            self._out[order.key] = _Out(order, folder, job, time.monotonic())
-        elif order.workspace.has(order.key) or self._is_cheap(order.step):
-            self._local.append(replace(order, device="cpu"))
+            self._progress.note(f"Picked up job {job.id}: {request.step.label}")
+            self._out[request.key] = _Out(request, folder, job, time.monotonic())
+        elif request.workspace.has(request.key) or self._is_cheap(request.step):
+            self._local.append(replace(request, device="cpu"))
         else:
-            self._send(order, folder)
+            self._send(request, folder)
 
-    def wait(self) -> tuple[Order, StudyError | None]:
+    def wait(self) -> tuple[StepRequest, StudyError | None]:
         while not self._local:
             if time.monotonic() - self._polled >= self._site.poll_seconds:
                 self._poll()
             for key, out in list(self._out.items()):
-                if out.order.workspace.has(key):
-                    return self._out.pop(key).order, None
+                if out.request.workspace.has(key):
+                    return self._out.pop(key).request, None
                 if out.job.state == "PREEMPTED":  # on a cluster that cancels instead of requeueing
-                    self._send(out.order, out.folder)
+                    self._send(out.request, out.folder)
                 elif failure := _failure(out):
-                    return self._out.pop(key).order, failure
+                    return self._out.pop(key).request, failure
                 elif progress := out.folder.read("progress"):
-                    self._progress.advanced(out.order.step, *progress)
+                    self._progress.advanced(out.request.step, *progress)
             time.sleep(_TICK_SECONDS)
         self._here.submit(self._local.pop(0))
         return self._here.wait()
@@ -84,10 +84,10 @@ class Slurm(Executor):
         small = cost.seconds(step) < self._site.local_seconds and cost.memory(step) < _LOCAL_BYTES
         return small and not network
 
-    def _send(self, order: Order, folder: JobFolder) -> None:
-        job = Submission(folder, self._site, self._wrapper).send(replace(order, device=self._device))
-        self._out[order.key] = _Out(order, folder, job, time.monotonic())
-        self._progress.note(f"Submitted job {job.id}: {order.step.label}")
+    def _send(self, request: StepRequest, folder: JobFolder) -> None:
+        job = Submission(folder, self._site, self._wrapper).send(replace(request, device=self._device))
+        self._out[request.key] = _Out(request, folder, job, time.monotonic())
+        self._progress.note(f"Submitted job {job.id}: {request.step.label}")
 
     def _poll(self) -> None:
         try:
@@ -120,6 +120,6 @@ def _failure(out: _Out) -> StudyError | None:
     if not out.settled or (out.job.state == "COMPLETED" and time.monotonic() - out.last_live < _LAG_SECONDS):
         return None
     return StudyError(
-        f"Slurm did not {out.order.step.label}: {out.job}. {_ADVICE.get(out.job.state, '')}"
+        f"Slurm did not {out.request.step.label}: {out.job}. {_ADVICE.get(out.job.state, '')}"
         f"Its log is {out.folder.path / f'{out.job.id}_0_log.out'}. Execute again to carry on from there."
     )

@@ -11,7 +11,7 @@ from studyspec.runtime.execution.devices import core_count, visible_gpus
 from studyspec.runtime.execution.executors.base import Executor
 from studyspec.runtime.execution.executors.remote import as_error, python_command
 from studyspec.runtime.execution.progress import Progress
-from studyspec.runtime.execution.worker import Order
+from studyspec.runtime.execution.worker import StepRequest
 
 
 def share(slot: int, workers: int, device: str) -> dict[str, str]:
@@ -48,30 +48,30 @@ class Workers(Executor):
     def __init__(self, capacity: int, progress: Progress) -> None:
         self.capacity, self._progress = capacity, progress
         self._workers: dict[int, Worker] = {}
-        self._orders: dict[int, Order] = {}
+        self._requests: dict[int, StepRequest] = {}
 
-    def submit(self, order: Order) -> None:
-        slot = next(slot for slot in range(self.capacity) if slot not in self._orders)
+    def submit(self, request: StepRequest) -> None:
+        slot = next(slot for slot in range(self.capacity) if slot not in self._requests)
         if slot in self._workers and self._workers[slot].process.poll() is not None:
             self._workers.pop(slot).stop()
         if slot not in self._workers:
-            self._workers[slot] = Worker(share(slot, self.capacity, order.device))
-        self._orders[slot] = order
+            self._workers[slot] = Worker(share(slot, self.capacity, request.device))
+        self._requests[slot] = request
         with suppress(ConnectionError):  # `wait` finds that it has died
-            self._workers[slot].channel.send(order)
+            self._workers[slot].channel.send(request)
 
-    def wait(self) -> tuple[Order, StudyError | None]:
+    def wait(self) -> tuple[StepRequest, StudyError | None]:
         while True:
-            heard = connection.wait([self._workers[slot].channel for slot in self._orders])
-            for slot in [slot for slot in self._orders if self._workers[slot].channel in heard]:
+            heard = connection.wait([self._workers[slot].channel for slot in self._requests])
+            for slot in [slot for slot in self._requests if self._workers[slot].channel in heard]:
                 try:
                     kind, news = self._workers[slot].channel.recv()
                 except (EOFError, OSError):
-                    order = self._orders.pop(slot)
-                    return order, _death(order, self._workers.pop(slot).stop())
+                    request = self._requests.pop(slot)
+                    return request, _death(request, self._workers.pop(slot).stop())
                 if kind == "ended":
-                    return self._orders.pop(slot), as_error(news) if news else None
-                self._progress.advanced(self._orders[slot].step, *news)
+                    return self._requests.pop(slot), as_error(news) if news else None
+                self._progress.advanced(self._requests[slot].step, *news)
 
     def close(self) -> None:
         for worker in self._workers.values():
@@ -79,9 +79,9 @@ class Workers(Executor):
             worker.stop()
 
 
-def _death(order: Order, status: int) -> StudyError:
+def _death(request: StepRequest, status: int) -> StudyError:
     cause = f"was ended by signal {-status}" if status < 0 else "crashed with the error above"
     hint = " If memory ran out, lower --jobs." if status == -signal.SIGKILL else ""
     return StudyError(
-        f"The worker that was to {order.step.label} {cause}.{hint} Execute again to carry on from there."
+        f"The worker that was to {request.step.label} {cause}.{hint} Execute again to carry on from there."
     )

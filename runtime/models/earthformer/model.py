@@ -1,7 +1,5 @@
 """The network's data flow."""
 
-from typing import TYPE_CHECKING
-
 from torch import Tensor, nn
 
 from studyspec.language.schema.runs import EarthformerSpec
@@ -9,15 +7,13 @@ from studyspec.runtime.models.earthformer import names
 from studyspec.runtime.models.earthformer.blocks import axial_stack, cross_block
 from studyspec.runtime.models.earthformer.layers import ConvBlock, PatchMerge, Positions, Upsample
 from studyspec.runtime.models.earthformer.linear import Linear
-
-if TYPE_CHECKING:
-    from studyspec.runtime.models.network import Geometry
+from studyspec.runtime.models.geometry import Geometry
 
 
 class Earthformer(nn.Module):
     """An encoder and a decoder, each on a fine grid and on a coarse one of twice the width."""
 
-    def __init__(self, spec: EarthformerSpec, geometry: "Geometry") -> None:
+    def __init__(self, spec: EarthformerSpec, geometry: Geometry) -> None:
         super().__init__()
         width, wide = spec.width, 2 * spec.width
         context, horizon = geometry.context, geometry.horizon

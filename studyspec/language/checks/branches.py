@@ -6,9 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from studyspec.language.checks import Fault
 from studyspec.language.problems import Place, listed, suggest
 from studyspec.language.schema.rules import OUTCOMES
-from studyspec.language.study import STOP, Consultation, Study
-
-FINAL_TEST = "final_test"
+from studyspec.language.study import FINAL_TEST, STOP, Consultation, Study
 
 
 def check_branches(study: Study) -> Iterator[Fault]:

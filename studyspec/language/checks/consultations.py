@@ -5,9 +5,18 @@ from collections.abc import Iterator
 from studyspec.language.checks import Fault
 from studyspec.language.checks.metrics import check_metric
 from studyspec.language.checks.runs import factors
-from studyspec.language.metrics import INDEX_METRICS
+from studyspec.language.metrics import metrics_of
 from studyspec.language.problems import Place, listed, suggest
-from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study
+from studyspec.language.study import (
+    Comparison,
+    Consultation,
+    Diagnostic,
+    NetworkRun,
+    OutsideRun,
+    Run,
+    Study,
+    networks,
+)
 
 
 def check_consultations(study: Study) -> Iterator[Fault]:
@@ -94,24 +103,21 @@ def _fairness(comparison: Comparison, consultation: Consultation, study: Study) 
                 f"`{run.name}` is a twin, which is never adopted",
                 "Name its candidate instead.",
             )
-        twinned = any(other.twin_of is run for other in comparison.runs)
+        twinned = any(other.is_twin_of(run) for other in comparison.runs)
         if comparison.thresholds.must_beat_twin and not twinned:
             yield place / index, f"`{run.name}` must beat its twin, and has none", "Add one under `twins`."
     holdout = consultation.spec.split == "holdout"
     first = consultation.comparisons[0].reference
     for run in (comparison.reference, *comparison.candidates):
-        rule = comparison.thresholds
-        yield from _index_only(
-            run, [rule.primary.metric, *(guard.metric for guard in rule.guards)], comparison.place
-        )
+        yield from _index_only(run, comparison.thresholds.metrics, comparison.place)
         yield from _scorable(run, comparison.place, study, first if holdout else None)
     windows = study.domain.windows(first.stores[0].train if holdout else study.splits.validation)
     yield from _enough_windows(windows, consultation.spec.split, consultation.place, study)
 
 
-def _index_only(run: Run, metrics: list[str], place: Place) -> Iterator[Fault]:
-    if run.forecast and not run.forecast.gridded:
-        own = [f"{run.forecast.index}_{name}" for name in INDEX_METRICS]
+def _index_only(run: Run, metrics: tuple[str, ...], place: Place) -> Iterator[Fault]:
+    if isinstance(run, OutsideRun) and not run.spec.gridded:
+        own = [name for name, metric in metrics_of(run.domain).items() if metric.index == run.spec.index]
         for metric in (metric for metric in metrics if metric not in own):
             cause = f"`{run.name}` forecasts one index, so it has no `{metric}`"
             yield place, cause, f"Judge it by {listed(own[:3])}."
@@ -124,8 +130,8 @@ def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Ite
 
 
 def _recipe(run: Run) -> object:
-    if run.model is None:
-        return run.forecast or run.name
+    if not isinstance(run, NetworkRun):
+        return run.spec if isinstance(run, OutsideRun) else run.name
     start = (run.parent and _recipe(run.parent), run.parent_selector, run.spec.weights)
     return factors(run), run.spec.steps, run.zero_inputs, start
 
@@ -133,7 +139,7 @@ def _recipe(run: Run) -> object:
 def _scorable(run: Run, place: Place, study: Study, holdout_of: Run | None = None) -> Iterator[Fault]:
     """Whether the run forecasts the target or, given `holdout_of`, that run's held-out members."""
     truth = holdout_of.stores[0] if holdout_of else study.target
-    if run.spec.task == "masked" or len(run.spec.pool) > 1:
+    if isinstance(run, NetworkRun) and (run.spec.task == "masked" or run.pooled):
         yield place, f"`{run.name}` does not forecast one store", "Compare a candidate that starts `from` it."
     elif holdout_of and not run.holdout:
         yield place, f"`{run.name}` has no held-out members", "Compare rungs whose store has a `holdout`."
@@ -165,14 +171,14 @@ def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
     elif any(
         ancestor.selects_on == "validation"
         for run in runs
-        for ancestor in run.lineage()
+        for ancestor in networks(run.lineage())
         if ancestor in study.runs
     ):
         yield place, "a diagnostic is training-only, and this run selects on validation", "Audit another run."
 
 
 def _has_bands(run: Run) -> bool:
-    return bool(run.selects_on and len(run.stores) == 1 and run.model and run.model.representation == "dtcwt")
+    return isinstance(run, NetworkRun) and bool(run.selects_on) and len(run.stores) == 1 and run.uses_wavelets
 
 
 def _final_test(study: Study) -> Iterator[Fault]:
@@ -191,7 +197,7 @@ def _final_test(study: Study) -> Iterator[Fault]:
 
 def _leaks(study: Study) -> Iterator[Fault]:
     """An inherited run was fitted under its own study's splits, which may differ from these."""
-    seen = [(run, store) for run in study.reached_runs() if run.model for store in run.stores]
+    seen = [(run, store) for run in networks(study.reached_runs()) for store in run.stores]
     for run, store in seen:
         if store.splits == study.splits or store.spec.simulated:
             continue
@@ -214,7 +220,7 @@ def _unconsulted_selection(study: Study) -> Iterator[Fault]:
         return
     looking = [c for c in study.consultations.values() if c.spec.split == "validation"]
     consulted = {a for c in looking for pair in c.comparisons for run in pair.runs for a in run.lineage()}
-    for run in study.runs:
+    for run in networks(study.runs):
         if run.selects_on == "validation" and run not in consulted:
             cause = f"`{run.name}` selects on validation, and no consultation of this study includes it"
             yield run.place, cause, "Add it to a consultation, or select on `train_tail`."

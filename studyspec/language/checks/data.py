@@ -109,7 +109,8 @@ def _pretraining_months(store: Store) -> Iterator[Fault]:
         yield (
             store.at("months"),
             cause,
-            "End it with train, or set `simulation_calendar: true` for model output.",
+            "End it with train. Only a free-running climate model, never observations or a reanalysis, "
+            "may set `simulation_calendar: true` and run past it.",
         )
     if not store.train.covers(store.climatology):
         cause = f"the climatology {store.climatology} is not within the store's months, {store.train}"

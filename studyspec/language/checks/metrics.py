@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from studyspec.language.checks import Fault
-from studyspec.language.metrics import directions
+from studyspec.language.metrics import metrics_of
 from studyspec.language.problems import Place, suggest
-from studyspec.language.shape import NOT_IN_A_RULE
 from studyspec.language.study import Study
+from studyspec.language.validation import NOT_IN_A_RULE
 
 
 def check_metric(name: str, place: Place, study: Study, *, decides: bool = True) -> Iterator[Fault]:
-    known = directions(study.domain)
+    known = metrics_of(study.domain)
     if name in known:
-        if decides and not known[name]:
+        if decides and not known[name].direction:
             yield (
                 place,
                 f"`{name}` is neither good nor bad, so no rule can rest on it",

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from studyspec.baselines import BASELINES
 from studyspec.language.checks import Fault
 from studyspec.language.checks.metrics import check_metric
 from studyspec.language.plugins import registered
 from studyspec.language.problems import listed, suggest
 from studyspec.language.schema.domain import EQUATOR, TRAIN_TAIL_MONTHS
-from studyspec.language.schema.runs import BUILT_IN_RUNS, BandWeights, ModelSpec, PluginSpec, Weighted
-from studyspec.language.study import Run, Study
+from studyspec.language.schema.runs import BandWeights, ModelSpec, PluginSpec, Weighted
+from studyspec.language.study import NetworkRun, OutsideRun, Study, networks
 from studyspec.language.windows import training_windows
 
 _STARTS = ("from", "after", "continues", "weights")
@@ -17,32 +18,34 @@ _STARTS = ("from", "after", "continues", "weights")
 
 def check_runs(study: Study) -> Iterator[Fault]:
     yield from _models(study)
+    yield from _baselines(study)
     names = [run.name for run in study.runs]
     for index, run in enumerate(study.runs):
-        if run.name in (*BUILT_IN_RUNS, "adopted") or run.name in names[:index]:
+        if run.name in (*BASELINES, "adopted") or run.name in names[:index]:
             yield run.place, f"the name `{run.name}` is taken", "Rename this run."
-        if run.forecast and not run.forecast.gridded and run.forecast.index not in study.domain.boxes():
-            fix = suggest(run.forecast.index, study.domain.boxes(), "Define it under `domain.indices`.")
-            yield run.at("index"), f"this domain has no index `{run.forecast.index}`", fix
-        if run.role in ("rung", "candidate"):
-            yield from _uses(run)
-            yield from _selection(run, study)
-            if not any(ancestor.damaged for ancestor in run.lineage()):
-                for check in (
-                    _start,
-                    _task,
-                    _inputs,
-                    _holdout,
-                    _sampling,
-                    _loss,
-                    _plain_grid,
-                    _windows,
-                    _parent,
-                    _factors,
-                ):
-                    yield from check(run)
-            elif not run.stores and not run.places.keys() & {"inputs", "pool", *_STARTS}:
-                yield from _no_inputs(run, study)
+        if (
+            isinstance(run, OutsideRun)
+            and not run.spec.gridded
+            and run.spec.index not in study.domain.boxes()
+        ):
+            fix = suggest(run.spec.index, study.domain.boxes(), "Define it under `domain.indices`.")
+            yield run.at("index"), f"this domain has no index `{run.spec.index}`", fix
+    for run in (run for run in networks(study.runs) if run.role != "twin"):
+        yield from _uses(run)
+        yield from _selection(run, study)
+        if not any(ancestor.damaged for ancestor in run.lineage()):
+            for check in (_start, _task, _inputs, _holdout, _sampling, _loss, _plain_grid, _windows):
+                yield from check(run)
+            yield from (*_parent(run), *_factors(run))
+        elif not run.stores and not run.places.keys() & {"inputs", "pool", *_STARTS}:
+            yield from _no_inputs(run, study)
+
+
+def _baselines(study: Study) -> Iterator[Fault]:
+    for index, name in enumerate(study.spec.baselines):
+        if name not in BASELINES:
+            place = study.scope.document.at("baselines", index)
+            yield place, f"there is no built-in run `{name}`", suggest(name, BASELINES)
 
 
 def _models(study: Study) -> Iterator[Fault]:
@@ -52,13 +55,13 @@ def _models(study: Study) -> Iterator[Fault]:
             yield study.scope.document.at("models", name, "type"), f"unknown model type `{model.type}`", fix
 
 
-def _no_inputs(run: Run, study: Study) -> Iterator[Fault]:
+def _no_inputs(run: NetworkRun, study: Study) -> Iterator[Fault]:
     clean = not study.scope.document.is_damaged(*run.place.path) and not study.scope.lost("store")
     if clean and "like" not in getattr(study.spec, str(run.place.path[0]))[run.name].given():
         yield run.at("inputs"), f"`{run.name}` has nothing to train on", "Add `inputs: [STORE]`."
 
 
-def _uses(run: Run) -> Iterator[Fault]:
+def _uses(run: NetworkRun) -> Iterator[Fault]:
     key = "pool" if run.spec.pool else "inputs"
     for index, store in enumerate(run.stores):
         place, use = run.at(key) / index, store.spec.allowed_use
@@ -76,7 +79,7 @@ def _uses(run: Run) -> Iterator[Fault]:
             yield place, cause, "Use `modes` and `quantile_map` on inputs after the first."
 
 
-def _selection(run: Run, study: Study) -> Iterator[Fault]:
+def _selection(run: NetworkRun, study: Study) -> Iterator[Fault]:
     if run.spec.task == "masked":
         return
     select, place = run.spec.select, run.at("select")
@@ -99,7 +102,7 @@ def _selection(run: Run, study: Study) -> Iterator[Fault]:
         )
 
 
-def _start(run: Run) -> Iterator[Fault]:
+def _start(run: NetworkRun) -> Iterator[Fault]:
     starts = [key for key in _STARTS if key in run.places]
     if len(starts) > 1:
         yield run.at(starts[1]), f"`{run.name}` has several starts: {listed(starts)}", "Keep one."
@@ -110,14 +113,14 @@ def _start(run: Run) -> Iterator[Fault]:
             yield run.at(second), f"`{first}` and `{second}` exclude each other", "Keep one."
 
 
-def _task(run: Run) -> Iterator[Fault]:
+def _task(run: NetworkRun) -> Iterator[Fault]:
     if run.spec.task == "masked" and not run.spec.masks:
         yield run.at("masks"), "a masked rung needs `masks`", "Add, for example, `masks: [element]`."
     if run.spec.task == "forecast" and run.spec.masks:
         yield run.at("masks"), "a forecast rung hides nothing", "Remove `masks`, or set `task: masked`."
 
 
-def _inputs(run: Run) -> Iterator[Fault]:
+def _inputs(run: NetworkRun) -> Iterator[Fault]:
     quantities = dict.fromkeys(store.spec.quantity for store in run.stores)
     if run.spec.pool and len(quantities) > 1:
         yield run.at("pool"), f"the pool mixes {listed(quantities)}", "Pool one quantity, or use `inputs`."
@@ -132,7 +135,7 @@ def _inputs(run: Run) -> Iterator[Fault]:
             yield run.at("inputs"), cause, "Inputs are joined by member and month: give them the same."
 
 
-def _holdout(run: Run) -> Iterator[Fault]:
+def _holdout(run: NetworkRun) -> Iterator[Fault]:
     for store in run.stores:
         members = store.spec.member_names()
         trained = [
@@ -145,7 +148,7 @@ def _holdout(run: Run) -> Iterator[Fault]:
                 cause,
                 "Hold the same members out of each store.",
             )
-    for ancestor in list(run.lineage())[1:]:
+    for ancestor in run.lineage()[:-1]:
         for store in ancestor.stores:
             members = store.spec.member_names()
             if trained := [
@@ -155,7 +158,7 @@ def _holdout(run: Run) -> Iterator[Fault]:
                 yield run.place, cause, "Hold the same members out of the whole lineage."
 
 
-def _sampling(run: Run) -> Iterator[Fault]:
+def _sampling(run: NetworkRun) -> Iterator[Fault]:
     if not isinstance(run.spec.sampling, Weighted):
         return
     members = run.stores[0].spec.member_names()
@@ -170,7 +173,7 @@ def _sampling(run: Run) -> Iterator[Fault]:
         yield place, f"no share is given for {listed(missing)}", "Give each one a weight."
 
 
-def _loss(run: Run) -> Iterator[Fault]:
+def _loss(run: NetworkRun) -> Iterator[Fault]:
     loss = run.spec.loss
     if (loss.nino34 or loss.tendency) and "nino34" not in run.domain.boxes():
         yield run.at("loss"), "the Niño-3.4 box is not in the domain", "Remove `nino34` and `tendency`."
@@ -178,7 +181,7 @@ def _loss(run: Run) -> Iterator[Fault]:
         yield run.at("loss"), "the domain has no cell within 5° of the equator", "Remove `equator`."
 
 
-def _plain_grid(run: Run) -> Iterator[Fault]:
+def _plain_grid(run: NetworkRun) -> Iterator[Fault]:
     if run.model is None or run.model.representation != "grid":
         return
     wavelet_only = {
@@ -194,11 +197,11 @@ def _plain_grid(run: Run) -> Iterator[Fault]:
         )
 
 
-def _windows(run: Run) -> Iterator[Fault]:
+def _windows(run: NetworkRun) -> Iterator[Fault]:
     tail = run.selects_on == "train_tail"
     for store in run.stores:
         if training_windows(run, store) < 1:
-            kept = f" once its last {TRAIN_TAIL_MONTHS} are kept for selection" * tail
+            kept = f" once its last {TRAIN_TAIL_MONTHS} are kept for selection" if tail else ""
             cause = f"the {len(store.train)} months of `{store.name}` leave no training window{kept}"
             yield run.at("inputs"), cause, "Give it more months."
     if tail and run.domain.context + run.domain.horizon >= TRAIN_TAIL_MONTHS:
@@ -206,7 +209,7 @@ def _windows(run: Run) -> Iterator[Fault]:
         yield run.at("select"), cause, "Shorten the context or the horizon, or select on `holdout`."
 
 
-def _parent(run: Run) -> Iterator[Fault]:
+def _parent(run: NetworkRun) -> Iterator[Fault]:
     if (parent := run.parent) is None or run.spec.reinitialize or run.spec.continues:
         return
     if run.channels != parent.channels:
@@ -225,7 +228,7 @@ def _shape(model: ModelSpec) -> object:
     return model.model_dump(exclude={"dropout"})
 
 
-def _factors(run: Run) -> Iterator[Fault]:
+def _factors(run: NetworkRun) -> Iterator[Fault]:
     if run.parent is None or not (run.spec.after or run.spec.continues):
         return
     before = factors(run.parent) | {"head": "keep", "reinitialize": ()}
@@ -241,7 +244,7 @@ def _factors(run: Run) -> Iterator[Fault]:
         yield run.at("after"), cause, "Give each factor its own rung, or use `from`."
 
 
-def factors(run: Run) -> dict[str, Any]:
+def factors(run: NetworkRun) -> dict[str, Any]:
     """What makes a run what it is, besides its start and its length."""
     protocol = {name: value for name, value in run.protocol if name != "steps"}
     return (

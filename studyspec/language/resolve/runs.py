@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
+from studyspec.baselines import BASELINES
 from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place, Problems, listed, suggest
 from studyspec.language.resolve.layers import Layer, Trail, Written, layer_of, places, stack, values, without
 from studyspec.language.resolve.stores import Stores, domain_of
-from studyspec.language.schema.runs import BUILT_IN_RUNS, SELECTORS, ModelSpec, PluginSpec, RungSpec
+from studyspec.language.schema.runs import SELECTORS, ModelSpec, PluginSpec, RungSpec
 from studyspec.language.scope import Definition, Scope
-from studyspec.language.study import Run, Store
+from studyspec.language.study import BaselineRun, NetworkRun, OutsideRun, Run, Store
 
 ADOPTED = "adopted"
 LINKS = ("from_", "after", "continues")
@@ -34,9 +36,9 @@ class Runs:
         if bare == ADOPTED and study in scope.family and study != scope.name:
             self.decisions_used.setdefault(scope, set()).add(study)
             return self.decision(scope.family[study], place)
-        if name in BUILT_IN_RUNS:
+        if name in BASELINES:
             return self.built_in(name, self.stores.target(scope), scope)
-        definition = scope.find("run", name, place, also=BUILT_IN_RUNS)
+        definition = scope.find("run", name, place, also=tuple(BASELINES))
         if definition is None or self._trail.blocks(definition, place):
             return None
         return self.resolve(definition)
@@ -54,8 +56,8 @@ class Runs:
 
     def built_in(self, name: str, store: Store | None, scope: Scope) -> Run:
         if store is None:
-            return Run(name, scope.document.at(), {}, True, "built_in", RungSpec(), domain_of(scope), ())
-        return self._built_in.setdefault((name, store), Run.built_in(name, store))
+            return BaselineRun(name, scope.document.at(), {}, True, "built_in", domain_of(scope), ())
+        return self._built_in.setdefault((name, store), BaselineRun.on(name, store))
 
     def resolve(self, definition: Definition) -> Run:
         if definition not in self._resolved:
@@ -79,7 +81,7 @@ class Runs:
         orphaned = parent is None and not layer.keys().isdisjoint(LINKS)
         incomplete = orphaned or not stores or ("model" in layer and not model)
         sources_damaged = any(source.damaged for source in filter(None, [protocol, *stores]))
-        run = Run(
+        run = NetworkRun(
             id=definition.id,
             place=definition.place,
             places=places(settings),
@@ -113,7 +115,7 @@ class Runs:
             base, damaged = self._written(other)
         return stack(base, own, [_START, *_ALTERNATIVES]), damaged or definition.damaged
 
-    def _parent(self, layer: Layer) -> tuple[Run | None, str]:
+    def _parent(self, layer: Layer) -> tuple[NetworkRun | None, str]:
         key = next((key for key in LINKS if key in layer), None)
         if key is None:
             return None, "best"
@@ -128,13 +130,14 @@ class Runs:
             self.problems.add(link.place, f"`@{selector}` names no checkpoint that can be loaded here", fix)
         parent = self.named(name, link.place, link.scope)
         allowed = ("rung", "candidate") if key == "from_" else ("rung",)
-        if parent and parent.role not in allowed:
+        if parent and not (isinstance(parent, NetworkRun) and parent.role in allowed):
             cause = f"`{key.rstrip('_')}` cannot start from `{parent.name}`"
             self.problems.add(link.place, cause, f"Name a {' or a '.join(allowed)}.")
-            parent = None
+            return None, "best"
+        assert parent is None or isinstance(parent, NetworkRun)
         return parent, "last" if key == "continues" else selector or "best"
 
-    def _model(self, layer: Layer, parent: Run | None) -> tuple[ModelSpec | None, Plugin | None]:
+    def _model(self, layer: Layer, parent: NetworkRun | None) -> tuple[ModelSpec | None, Plugin | None]:
         if "model" not in layer:
             return (parent.model, parent.plugin) if parent else (None, None)
         if (definition := self._find("model", layer)) is None:
@@ -163,18 +166,17 @@ class Runs:
     def _outside(self, definition: Definition) -> Run:
         scope = definition.scope
         run = self.built_in(definition.id, self.stores.target(scope), scope)
-        return replace(
-            run, place=definition.place, role="outside", forecast=definition.value, folder=scope.folder
-        )
+        common: dict[str, Any] = run.id, definition.place, {}, run.damaged
+        return OutsideRun(*common, "outside", run.domain, run.stores, definition.value, scope.folder)
 
     def _twin(self, definition: Definition) -> Run:
         layer, place, scope = layer_of(definition), definition.place, definition.scope
         original = self.named(definition.value.of, place / "of", scope)
         zeroed = self._stores(layer["zero_inputs"], scope)
-        if original is None or original.role != "candidate":
+        if not isinstance(original, NetworkRun) or original.role != "candidate":
             if original:
                 self.problems.add(place / "of", f"`{original.name}` is not a candidate", "Name a candidate.")
-            return Run(definition.id, place, {}, True, "twin", RungSpec(), domain_of(scope), ())
+            return NetworkRun(definition.id, place, {}, True, "twin", domain_of(scope), (), RungSpec())
         extra = {store.id: position for position, store in enumerate(original.stores) if position}
         if not original.damaged and any(store.id not in extra for store in zeroed):
             names = listed(store.name for store in original.stores[1:]) or "none"

@@ -8,8 +8,8 @@ from studyspec.language.resolve.runs import ADOPTED, Runs
 from studyspec.language.resolve.stores import Stores, domain_of, splits_of
 from studyspec.language.schema.rules import ComparisonSpec, ConsultationSpec, Thresholds
 from studyspec.language.scope import Definition, Scope
-from studyspec.language.shape import NOT_IN_A_RULE
-from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study
+from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study, networks
+from studyspec.language.validation import NOT_IN_A_RULE
 
 
 class Studies:
@@ -32,6 +32,7 @@ class Studies:
             domain=domain_of(scope),
             splits=splits_of(scope),
             bootstrap=scope.setter("bootstrap").spec.bootstrap,
+            baselines=scope.setter("baselines").spec.baselines,
             target=self.stores.target(scope),
             stores=tuple(self.stores.resolve(definition, scope) for definition in scope.own("store")),
             runs=tuple(map(self.runs.resolve, scope.own("run"))),
@@ -85,12 +86,14 @@ class Studies:
         if not (reference and candidates and thresholds):
             return None
         everyone = [self.runs.resolve(d) for member in scope.family.values() for d in member.own("run")]
-        twins = tuple(run for run in everyone if run.twin_of in candidates and run is not reference)
+        twins = tuple(
+            run for run in everyone if any(map(run.is_twin_of, candidates)) and run is not reference
+        )
         return Comparison(name, place, spec, reference, candidates, twins, thresholds, diagnostic)
 
     def _on_holdout(self, comparison: Comparison, scope: Scope) -> Comparison:
         """Built-in runs forecast the same simulations as the networks that they meet."""
-        store = next((run.stores[0] for run in comparison.runs if run.model and run.stores), None)
+        store = next((run.stores[0] for run in networks(comparison.runs) if run.stores), None)
         reference, *candidates = (
             self.runs.built_in(run.name, store, scope) if run.role == "built_in" and store else run
             for run in (comparison.reference, *comparison.candidates)

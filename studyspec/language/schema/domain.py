@@ -27,6 +27,12 @@ class Box(Section):
             raise ValueError("the longitudes span more than 360°")
         return lon
 
+    def overlaps(self, other: "Box") -> bool:
+        east_west = any(
+            (b.lon[0] - a.lon[0]) % 360 < a.lon[1] - a.lon[0] for a, b in [(self, other), (other, self)]
+        )
+        return east_west and self.lat[0] < other.lat[1] and other.lat[0] < self.lat[1]
+
 
 class Index(Box):
     """A box whose mean anomaly is scored like Niño-3.4."""

@@ -36,6 +36,10 @@ class Thresholds(Section):
     guards: tuple[Guard, ...] = Field((), max_length=20)
     must_beat_twin: bool = Field(False, description="Adoption also needs a better primary than the twin's.")
 
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return self.primary.metric, *(guard.metric for guard in self.guards)
+
 
 class Bootstrap(Section):
     block: Count = Field(6, description="Consecutive windows in a block.")

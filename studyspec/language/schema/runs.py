@@ -15,7 +15,6 @@ from studyspec.language.schema.base import (
     Sha256,
 )
 
-BUILT_IN_RUNS = ("persistence", "zero", "lim")
 SELECTORS = ("best", "last", "loss", "rmse")
 BANDS = ("lowpass", "highpass1", "highpass2", "highpass3")
 MAX_STEPS = 10_000_000

@@ -37,6 +37,9 @@ class Spec(Section):
     twins: dict[Name, TwinSpec] = Field({}, description="Candidates repeated with inputs zeroed.")
     forecasts: dict[Name, ForecastSpec] = Field({}, description="Runs that come as files.")
     diagnostics: dict[Name, DiagnosticSpec] = Field({}, description="Training-only measurements.")
+    baselines: Names = Field(
+        ("persistence", "zero", "lim"), min_length=1, description="The built-in runs that every look scores."
+    )
     thresholds: dict[Name, Thresholds] = Field({}, description="Adoption rules.")
     bootstrap: Bootstrap = Field(Bootstrap(), description="How intervals are made.")
     budget: Annotated[Integer, Field(ge=0)] = Field(2, description="Looks at the validation split.")

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from studyspec import StudyError
-from studyspec.audit.governance.ledger import Ledger
+from studyspec.audit.ledger.ledger import Ledger
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from pypdf import PdfReader
 
 from studyspec.audit.reports.markup import to_html
-from studyspec.audit.reports.paper import write_pdf
+from studyspec.audit.reports.pdf import write_pdf
 from support.reports import HOSTILE, visible
 
 AGAIN = """

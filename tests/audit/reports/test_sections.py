@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from studyspec.audit.reports.compose import study_report
+from studyspec.audit.reports.context import ReportContext, styles_for
 from studyspec.audit.reports.document import Captioned, Figure, Table
 from studyspec.audit.reports.render import html_text
 from studyspec.audit.reports.sections import fields, forests
-from studyspec.audit.reports.subject import Subject, styles_for
 from support.reports import PLAIN, evidence_of, records, tables, visible
 
 
 def subject_of(folder):
     evidence = evidence_of(folder)
-    return Subject(evidence, styles_for([evidence]))
+    return ReportContext(evidence, styles_for([evidence]))
 
 
 def test_tiers_stand_in_separate_sections_and_none_is_empty(rich_report):
@@ -89,10 +89,10 @@ def test_masked_diagnostics_run_from_step_zero_to_the_selected_step(rich, rich_r
 
 
 def test_thresholds_are_drawn_on_the_side_where_they_apply(rich):
-    subject = subject_of(rich)
-    result = next(result for result in subject.evidence.consultations if result.name == "first")
+    context = subject_of(rich)
+    result = next(result for result in context.evidence.consultations if result.name == "first")
     with mock.patch.object(forests, "forest_panel") as draw:
-        list(forests.forests(subject, result))
+        list(forests.forests(context, result))
     found = {call.args[0]: [estimate.threshold for estimate in call.args[2]] for call in draw.call_args_list}
     assert found == {
         "Field RMSE (°C), primary": [-0.001, None, None],
@@ -101,13 +101,13 @@ def test_thresholds_are_drawn_on_the_side_where_they_apply(rich):
 
 
 def test_maps_and_calendar_cells_add_up_to_the_scores(rich):
-    subject = subject_of(rich)
-    (arena,) = subject.arenas("test")
+    context = subject_of(rich)
+    (group,) = context.groups("test")
     with mock.patch.object(fields, "map_panel") as maps, mock.patch.object(fields, "calendar_panel") as cells:
-        list(fields.errors(subject, arena))
+        list(fields.errors(context, group))
     where = "run = 'net' AND split = 'test'"
     field = maps.call_args_list[0].args[1]
-    area = np.cos(np.deg2rad(arena.domain.latitudes()))[:, None] * np.isfinite(field)
+    area = np.cos(np.deg2rad(group.domain.latitudes()))[:, None] * np.isfinite(field)
     (mse,) = rich.column(f"SELECT avg(mse) FROM window_stats WHERE {where}")
     assert np.isnan(field).any()
     assert np.nansum(field**2 * area) / area.sum() == pytest.approx(mse, rel=1e-4)

@@ -7,7 +7,7 @@ from scipy.fft import dct
 from scipy.special import stdtrit
 
 from studyspec.audit.statistics.intervals import differences, resample_weights
-from studyspec.audit.statistics.metrics import scores
+from studyspec.audit.statistics.scores import scores
 from studyspec.errors import InputError
 from studyspec.language.metrics import directions
 from studyspec.language.schema.domain import Domain

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from studyspec.audit.statistics.metrics import case_scores, lead_scores, score, scores
+from studyspec.audit.statistics.scores import case_scores, lead_scores, score, scores
 from studyspec.errors import InputError
 from studyspec.language.schema.domain import Domain, Index
 from studyspec.months import Months

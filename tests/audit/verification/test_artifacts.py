@@ -6,8 +6,8 @@ from unittest import mock
 
 import pytest
 
-from studyspec.audit.artifacts import Artifact
 from studyspec.audit.statistics.records import WindowStats
+from studyspec.audit.storage.artifacts import Artifact
 from studyspec.audit.verification.lineage import settings_of
 from studyspec.hashing import file_digest
 from studyspec.language.load import load
@@ -118,7 +118,7 @@ def test_deep_finds_records_that_the_checkpoint_does_not_give(folder, workspace)
 
 
 def test_deep_hashes_the_source_again_past_the_cache(folder, workspace):
-    with mock.patch("studyspec.runtime.stores.door.signature", return_value="unchanged"):
+    with mock.patch("studyspec.runtime.gate.signature", return_value="unchanged"):
         folder.run("execute")
         write_ocean(folder.path / "sst.nc", scrambled="2007..2007")
         folder.run("execute")  # the cache hides the change

@@ -4,14 +4,14 @@ import random
 import pytest
 
 from studyspec.audit.verification.chain import read_chain
+from studyspec.audit.verification.report import VerificationReport
 from studyspec.audit.verification.rules import check_rules
-from studyspec.audit.verification.tally import Tally
 from studyspec.plan.declaration import Declaration
 from support.tampering import entry_of, faults, flip, names, read_entries, rechain
 
 
 def ledger_faults(workspace):
-    tally = Tally(workspace)
+    tally = VerificationReport(workspace)
     check_rules(read_chain(workspace / "ledger.jsonl", tally), tally)
     return tally.faults
 

@@ -3,8 +3,8 @@ import pytest
 
 from studyspec.errors import InputError
 from studyspec.plan.settings import BandAuditSettings, ShiftSettings
-from studyspec.runtime.evaluation.diagnostics.band_audit import band_audit
-from studyspec.runtime.evaluation.diagnostics.shift import distribution_shift
+from studyspec.runtime.diagnostics.band_audit import band_audit
+from studyspec.runtime.diagnostics.shift import distribution_shift
 from studyspec.runtime.stores.arrays import read_array
 from support.steps import SMALL, Steps, of_stores
 

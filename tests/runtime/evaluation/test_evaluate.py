@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from studyspec.audit.statistics.metrics import scores
+from studyspec.audit.statistics.scores import scores
 from studyspec.errors import InputError, StudyError
 from studyspec.language.schema.domain import Domain
 from studyspec.runtime.stores.arrays import read_array

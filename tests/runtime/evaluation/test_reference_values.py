@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from studyspec.audit.statistics.metrics import scores
+from studyspec.audit.statistics.scores import scores
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months
 from studyspec.plan.settings import BandAuditSettings
-from studyspec.runtime.evaluation.diagnostics.band_audit import band_audit
+from studyspec.runtime.diagnostics.band_audit import band_audit
 from studyspec.runtime.sources.read import read
 from support.steps import Steps, of_stores, stats_of
 

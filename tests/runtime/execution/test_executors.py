@@ -9,14 +9,14 @@ from unittest import mock
 import pytest
 import torch
 
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import StudyError
 from studyspec.language.load import load
 from studyspec.runtime.execution import coordinator, devices
-from studyspec.runtime.execution.context import Options
 from studyspec.runtime.execution.executors import workers
 from studyspec.runtime.execution.executors.choice import Placement
 from studyspec.runtime.execution.progress import Progress
+from studyspec.workflow.context import Options
 from support.scaling import eventually, manifests, results, two_runs
 
 pytestmark = pytest.mark.usefixtures("no_reports")
@@ -80,7 +80,7 @@ def test_a_killed_worker_and_a_failed_step_stop_only_what_depends_on_them(tmp_pa
             (pool,) = pools
             started.extend(worker.process for worker in pool._workers.values())
             if step.label == "train endless":
-                slot = next(slot for slot, order in pool._orders.items() if order.step is step)
+                slot = next(slot for slot, request in pool._requests.items() if request.step is step)
                 pool._workers[slot].process.kill()
 
     def remembered(*arguments):

@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from studyspec.audit.results.jobs import JobFolder, queue
-from studyspec.audit.workspace import Workspace
+from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import InputError
 from studyspec.runtime.execution.executors import node
 from studyspec.runtime.execution.executors.choice import Placement
@@ -103,9 +103,9 @@ def test_status_shows_jobs_even_when_slurm_is_silent(folder, squeue):
 
 def test_a_node_loads_no_order_but_the_one_that_was_submitted(tmp_path):
     job = JobFolder(tmp_path)
-    job.order.write_bytes(pickle.dumps("a later order"))
+    job.request.write_bytes(pickle.dumps("a later request"))
     with mock.patch("pickle.loads", side_effect=AssertionError):
-        assert node.main(job, hashlib.sha256(pickle.dumps("the order")).hexdigest()) == 1
+        assert node.main(job, hashlib.sha256(pickle.dumps("the request")).hexdigest()) == 1
     assert "changed after its job was submitted" in job.read("failure")[1]
 
 

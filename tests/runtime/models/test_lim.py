@@ -7,8 +7,8 @@ from studyspec.hashing import file_digest
 from studyspec.months import Months
 from studyspec.plan.settings import LimSettings
 from studyspec.runtime.models.lim import LinearInverseModel, fit_lim
+from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.arrays import read_array
-from studyspec.runtime.stores.wavelets import Wavelets
 from support.steps import SMALL, VALIDATION, Steps, of_stores, stats_of
 
 CENTURY = Months.parse("1897..1996")

@@ -3,11 +3,11 @@ import pytest
 import xarray as xr
 from scipy.stats import ks_2samp
 
+from studyspec.eofs import leading_modes
 from studyspec.errors import InputError, StudyError
 from studyspec.months import Months
+from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.arrays import read_array
-from studyspec.runtime.stores.modes import leading_modes
-from studyspec.runtime.stores.wavelets import Wavelets
 from support.steps import SMALL, TRAIN, VALIDATION, Steps
 
 CHANNEL = Wavelets(8, 16).channel.numpy()

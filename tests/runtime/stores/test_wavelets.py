@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from studyspec.runtime.stores.wavelets import DTCWTForward, DTCWTInverse, Wavelets
+from studyspec.runtime.representations.wavelets import DTCWTForward, DTCWTInverse, Wavelets
 
 
 def noise(*shape):

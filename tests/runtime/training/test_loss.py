@@ -5,8 +5,8 @@ import torch
 from studyspec.errors import InputError
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.runs import Loss
+from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.regions import region_weights
-from studyspec.runtime.stores.wavelets import Wavelets
 from studyspec.runtime.training.loss import Errors, Objective
 from support.steps import SMALL
 

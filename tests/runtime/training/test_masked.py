@@ -6,10 +6,10 @@ import torch
 
 from studyspec.language.schema.domain import Domain
 from studyspec.months import Months
+from studyspec.runtime.models.predictor import Predictor
+from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.arrays import read_array
-from studyspec.runtime.stores.wavelets import Wavelets
 from studyspec.runtime.training.masks import hide
-from studyspec.runtime.training.predictor import Predictor
 from support.steps import TRAIN, Steps, curve, last_hash, simulated
 
 MASKS = ("element", "month", "block", "middle_gap", "future_gap")

@@ -4,9 +4,9 @@ from safetensors.torch import load_file
 
 from studyspec.months import Months
 from studyspec.runtime.execution.executors import choice
+from studyspec.runtime.models.precision import precision_on
 from studyspec.runtime.training import predictor
 from studyspec.runtime.training.loss import Objective
-from studyspec.runtime.training.precision import precision_on
 from support import odd_networks
 from support.cli import HEADER, ONE_LOOK, SIMULATED
 from support.steps import Steps

@@ -5,7 +5,7 @@ import torch
 
 from studyspec.errors import InputError
 from studyspec.months import Months
-from studyspec.runtime.training.checkpoints import read_checkpoint
+from studyspec.runtime.models.checkpoints import read_checkpoint
 from support.steps import MODEL, TRAIN, Steps, curve, last_hash, simulated
 
 

@@ -1,0 +1,49 @@
+"""Which closed months the ledger lets a step read. Commands and `verify` both ask here."""
+
+from collections.abc import Iterable
+
+from studyspec.audit.governance import seal
+from studyspec.audit.ledger.events import Scoring, TestRead
+from studyspec.audit.ledger.ledger import Ledger
+from studyspec.months import Months
+from studyspec.plan.keys import Keys
+from studyspec.plan.settings import EvaluateSettings, PartSettings, Settings, TrainSettings
+from studyspec.plan.steps import Permit, Step
+
+
+def readers(settings: Settings, identity: str, models: Iterable[str]) -> set[str]:
+    """Who sees the months when a step reads them: the run that it trains, or the run that it scores."""
+    if isinstance(settings, EvaluateSettings):
+        return set(models) or {settings.forecaster}
+    return {identity} if isinstance(settings, TrainSettings) else set()
+
+
+def is_open(ledger: Ledger, part: PartSettings, identity: str, to: set[str]) -> bool:
+    if part.part == "test":
+        protocols = (ledger.declarations[entry.digest] for entry in ledger.find(TestRead))
+        return any(
+            p.months == part.months and to <= {one for name in p.runs for one in p.identities(name)}
+            for p in protocols
+        )
+    return part.part == "train" or any(
+        identity in s.parts and to <= set(s.models) for s in ledger.find(Scoring)
+    )
+
+
+def permit_for(step: Step, keys: Keys, ledger: Ledger) -> Permit:
+    to = readers(step.settings, keys.identity(step), map(keys.identity, step.inputs.get("model", ())))
+    closed: set[Months] = set()
+    for part in (step, *step.needs()):
+        if isinstance(part.settings, PartSettings) and not is_open(
+            ledger, part.settings, keys.identity(part), to
+        ):
+            closed.add(part.settings.months)
+    return Permit(frozenset(seal.sealed(ledger)), frozenset({r.months for r in step.readings} - closed))
+
+
+def checking_permit(ledger: Ledger, wanted: seal.Wanted, months: Months, part: str) -> Permit:
+    """Validation months may be hashed and checked before a look, which shows none of their values."""
+    begun = any(ledger.declarations[entry.digest].months == months for entry in ledger.find(TestRead))
+    return Permit(
+        frozenset(seal.sealed(ledger, wanted)), frozenset([months] if part != "test" or begun else [])
+    )

@@ -1,0 +1,1 @@
+"""The ledger: typed events in a hash-linked history that git can merge."""

@@ -1,0 +1,62 @@
+"""Whether two runs' forecasts are nearly equal, judged from the area means in their per-window records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyspec.audit.statistics.records import Array, WindowStats
+
+NEAR = 0.15  # of a forecast's distance from zero or from persistence, whichever is less
+ROUNDING = 0.01  # of the observed spread, which allows for a table with two decimals
+SAME_TRUTH = 0.95  # the correlation at which two observed series count as one
+FEWEST_WINDOWS = 4
+
+
+@dataclass(frozen=True)
+class AreaMeans:
+    """Forecast and observed, as (window, lead), for the domain, the equator and each index that a run has."""
+
+    issued: tuple[str, ...]
+    pairs: list[tuple[Array, Array]]
+
+    @classmethod
+    def of_seeds(cls, seeds: Sequence[WindowStats]) -> list["AreaMeans"]:
+        """Each seed's and their mean's, which is what an import makes of an export."""
+        groups = [[seed] for seed in seeds] + ([list(seeds)] if len(seeds) > 1 else [])
+        return [cls._of(group) for group in groups]
+
+    @classmethod
+    def _of(cls, seeds: Sequence[WindowStats]) -> "AreaMeans":
+        names = [name for name in seeds[0].columns if name.endswith(("_forecast", "forecast_mean"))]
+        forecasts = {name: np.mean([seed.columns[name][0] for seed in seeds], axis=0) for name in names}
+        pairs = [
+            (f, seeds[0].columns["observed".join(n.rsplit("forecast", 1))][0]) for n, f in forecasts.items()
+        ]
+        return cls(seeds[0].issued, [(f, o) for f, o in pairs if np.isfinite(f).all() and o.any()])
+
+
+def resembles(ours: AreaMeans, theirs: AreaMeans) -> bool:
+    """Series are paired by what was observed, so that neither an index's name nor its base period matters."""
+    _, here, there = np.intersect1d(ours.issued, theirs.issued, return_indices=True)
+    verdicts = []
+    for f, o in ours.pairs if len(here) >= FEWEST_WINDOWS else ():
+        leads = min([f.shape[1], *(g.shape[1] for g, _ in theirs.pairs)])
+        f = f[here, :leads]
+        o = o[here, :leads]
+        others = [(g[there, :leads], p[there, :leads]) for g, p in theirs.pairs]
+        alike = [
+            g - p
+            for g, p in others
+            if _rms((o - o.mean()) - (p - p.mean())) ** 2 < 2 * (1 - SAME_TRUTH) * o.var()
+        ]
+        own = min(_rms(f), _rms(f[1:] - o[:-1, :1]))  # the month before a window's first target persists
+        if alike:
+            verdicts.append(
+                min(_rms(f - o - error) for error in alike) <= max(NEAR * own, ROUNDING * o.std())
+            )
+    return bool(verdicts) and all(verdicts)
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(values**2)))

@@ -1,0 +1,102 @@
+"""Metrics applied to per-window records.
+
+A score weighs the windows equally, a resample by how often it drew them, and the jackknife leaves one out.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from studyspec.audit.statistics.records import Array, WindowStats
+from studyspec.errors import InputError
+from studyspec.language.metrics import Metric, Values, metrics_of
+from studyspec.language.schema.domain import Domain
+from studyspec.months import Months
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A metric on some leads."""
+
+    metric: Metric
+    leads: slice
+
+    @classmethod
+    def of(cls, name: str, domain: Domain) -> "Scorer":
+        if name not in (known := scorers(domain)):
+            raise InputError(f"there is no metric {name!r} on this domain; choose from {', '.join(known)}")
+        return known[name]
+
+    def features(self, stats: WindowStats) -> Array:
+        """(statistic, lead, window), with members pooled. Pooled leads leave that axis with length 1."""
+        values = _statistics(self.metric, stats)[..., self.leads]
+        if self.metric.averaged_over == "windows":
+            values = applied(self.metric.formula, values.mean(axis=-1, keepdims=True))[None]
+        pooled = values.mean(axis=1).swapaxes(1, 2)
+        by_lead = self.metric.averaged_over == "leads"
+        return np.ascontiguousarray(pooled if by_lead else pooled.mean(axis=1, keepdims=True))
+
+    def from_means(self, means: Array) -> Array:
+        """The metric of each sample, from the features' means as (statistic, lead, sample)."""
+        by_lead = means[0] if self.metric.averaged_over == "windows" else applied(self.metric.formula, means)
+        return np.asarray(by_lead.mean(axis=0))
+
+    def value(self, stats: WindowStats) -> float | None:
+        """Over all windows and members, or None where it is undefined."""
+        return defined(self.from_means(self.features(stats).mean(axis=-1)))
+
+
+def scorers(domain: Domain) -> dict[str, Scorer]:
+    leads = {name: slice(box.leads[0] - 1, box.leads[1]) for name, box in domain.boxes().items()}
+    return {
+        name: Scorer(metric, leads[metric.index] if metric.index and metric.index_leads else slice(None))
+        for name, metric in metrics_of(domain).items()
+    }
+
+
+def applied(formula: Callable[..., Array], means: Array) -> Array:
+    """A formula on (statistic, ...) means, with NaN wherever it is undefined."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = formula(*means)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def defined(value: float | Array) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def scores(stats: WindowStats, domain: Domain) -> dict[str, float | None]:
+    return {name: scorer.value(stats) for name, scorer in scorers(domain).items()}
+
+
+def lead_scores(stats: WindowStats, domain: Domain) -> dict[str, list[float | None]]:
+    """Field and index skill at each lead from 1 to the horizon."""
+    known = metrics_of(domain)
+    indices = [f"{index}_{name}" for index in domain.boxes() for name in ("corr", "rmse")]
+    return {
+        name: list(map(defined, applied(known[name].formula, _statistics(known[name], stats).mean((1, 2)))))
+        for name in ("rmse", "acc", "amplitude", *indices)
+    }
+
+
+def case_scores(stats: WindowStats, months: Months, domain: Domain) -> dict[str, float | None]:
+    """Field and index RMSE over the forecasts, at any lead, whose target lies in the months."""
+    inside, known = (months.first <= stats.targets) & (stats.targets <= months.last), metrics_of(domain)
+    names = ["rmse", *(f"{index}_rmse" for index in domain.boxes())]
+    if not inside.any():
+        return dict.fromkeys(names)
+    return {
+        name: defined(
+            applied(known[name].formula, _statistics(known[name], stats)[:, :, inside].mean((1, 2)))
+        )
+        for name in names
+    }
+
+
+def _statistics(metric: Metric, stats: WindowStats) -> Array:
+    """(statistic, member, window, lead)."""
+    if metric.index is None:
+        return np.stack([stats.column(statistic.column) for statistic in metric.statistics])
+    values = Values(stats.column(f"{metric.index}_forecast"), stats.column(f"{metric.index}_observed"))
+    return np.stack([statistic.of(values) for statistic in metric.statistics if statistic.of])

@@ -1,0 +1,1 @@
+"""How anomalies become the values that a network sees."""

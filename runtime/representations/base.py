@@ -1,0 +1,81 @@
+"""How a month's field becomes the values that a network trains on."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from studyspec.runtime.stores.arrays import Array
+from studyspec.runtime.stores.series import Series
+
+
+class Representation(nn.Module, ABC):
+    """Converts between a month's field (cell), its packed values (value) and the network's dense map.
+
+    `channel`, `band`, `row` and `column` give the place of each value.
+    """
+
+    channels: int
+    channel: Tensor
+    band: Tensor
+    row: Tensor
+    column: Tensor
+
+    def __init__(self, rows: int, columns: int) -> None:
+        super().__init__()
+        self.rows, self.columns = rows, columns
+        axes = torch.meshgrid(*map(torch.arange, (rows, columns, self.channels)), indexing="ij")
+        for name, axis in zip(("row", "column", "channel"), axes, strict=True):
+            self.register_buffer(name, self.gather(axis))
+        self.register_buffer("band", torch.zeros_like(self.channel))
+        self.size = len(self.channel)
+
+    @abstractmethod
+    def stored(self, series: Series, side: int) -> Array:
+        """One input's normalized (month, value)."""
+
+    @abstractmethod
+    def normalization(self, series: Series) -> Array:
+        """The mean and the scale of each channel."""
+
+    @abstractmethod
+    def analyze(self, fields: Tensor) -> Tensor:
+        """(month, cell) to (month, value)."""
+
+    @abstractmethod
+    def synthesize(self, values: Tensor) -> Tensor:
+        """(..., value) to (..., cell)."""
+
+    @abstractmethod
+    def spread(self, values: Tensor) -> Tensor:
+        """(..., input, value) to (..., row, column, input × channel)."""
+
+    @abstractmethod
+    def gather(self, dense: Tensor) -> Tensor:
+        """(..., row, column, channel) to (..., value)."""
+
+
+class Cells(Representation):
+    """Plain anomalies, over their deviation in the train months."""
+
+    channels = 1
+
+    def stored(self, series: Series, side: int) -> Array:
+        return np.asarray(series.anomalies(side) / series.fitted(side).deviation)
+
+    def normalization(self, series: Series) -> Array:
+        deviation = series.fitted().deviation
+        return np.stack([np.zeros_like(deviation), deviation])
+
+    def analyze(self, fields: Tensor) -> Tensor:
+        return fields
+
+    def synthesize(self, values: Tensor) -> Tensor:
+        return values
+
+    def spread(self, values: Tensor) -> Tensor:
+        return torch.unflatten(values.transpose(-1, -2), -2, (self.rows, self.columns))
+
+    def gather(self, dense: Tensor) -> Tensor:
+        return dense.flatten(-3)

@@ -1,0 +1,52 @@
+"""A setting that would have no effect is refused, since its author believes that it has one.
+
+Only what a definition says itself is checked: a shared protocol may hold more than one run needs.
+"""
+
+from collections.abc import Iterator
+
+from studyspec.language.checks import Fault
+from studyspec.language.problems import Place
+from studyspec.language.schema.runs import BandWeights
+from studyspec.language.study import NetworkRun, OutsideRun, Store, Study, networks
+
+_OF_FILES = (
+    "variable",
+    "regrid",
+    "units",
+    "missing_values",
+    "missing_tolerance",
+    "missing_as_land",
+    "package",
+)
+
+
+def check_effects(study: Study) -> Iterator[Fault]:
+    for store in study.stores:
+        yield from _store(store, set(study.spec.stores[store.name].given()))
+    for run in networks(study.runs):
+        if written := study.spec.rungs.get(run.name) or study.spec.candidates.get(run.name):
+            yield from () if run.damaged else _network(run, set(written.given()))
+    for outside in study.runs:
+        if isinstance(outside, OutsideRun) and outside.spec.gridded and "index" in outside.spec.given():
+            yield _idle(outside.at("index"), "index", "a gridded forecast gives every index")
+
+
+def _store(store: Store, written: set[str]) -> Iterator[Fault]:
+    for key in _OF_FILES if store.spec.simulator else ():
+        if key in written:
+            yield _idle(store.at(key), key, "the simulator reads no file")
+
+
+def _network(run: NetworkRun, written: set[str]) -> Iterator[Fault]:
+    spec = run.spec
+    if "reinitialize" in written and spec.reinitialize and not (run.parent or spec.weights):
+        yield _idle(run.at("reinitialize"), "reinitialize", f"`{run.name}` loads no weights")
+    if "select" in written and spec.task == "masked":
+        yield _idle(run.at("select"), "select", "a masked rung is selected on the last tenth of each store")
+    if spec.loss.bands != BandWeights() and not spec.loss.coefficients:
+        yield _idle(run.at("loss") / "bands", "bands", "they weigh `coefficients`, which this loss lacks")
+
+
+def _idle(place: Place, key: str, because: str) -> Fault:
+    return place, f"`{key}` would have no effect: {because}", "Remove it."

@@ -1,0 +1,111 @@
+"""What each kind of step reports, as its manifest keeps it."""
+
+from pydantic import BaseModel, ConfigDict
+
+from studyspec.language.schema.base import MonthRange
+
+
+class Summary(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class StoreSummary(Summary):
+    members: tuple[str, ...]
+    months: MonthRange
+    ocean_cells: dict[str, int]
+    units: str = ""
+    """Of a fit, if its source states them."""
+
+
+class Checkpoint(Summary):
+    step: int
+    file: str
+    sha256: str
+
+
+class ModelSummary(Summary):
+    checkpoints: dict[str, Checkpoint]
+    """By selector. `best` is the one that is scored."""
+    exported_from: tuple[str, ...] = ()
+    """The checkpoints that an imported file says that it came from."""
+
+    @property
+    def best(self) -> Checkpoint:
+        return self.checkpoints["best"]
+
+    @property
+    def weights(self) -> tuple[str, ...]:
+        return self.best.sha256, *self.exported_from
+
+
+class OutsideSummary(ModelSummary):
+    issued: tuple[str, ...]
+    incomplete: tuple[str, ...]
+
+
+class SelectionSummary(Summary):
+    split: str
+    metric: str
+    guards_passed: bool
+    diverged: bool
+    """Whether the selectors chose different steps."""
+
+
+class LoadedTensors(Summary):
+    loaded: int = 0
+    skipped: tuple[str, ...] = ()
+
+
+class TensorCounts(LoadedTensors):
+    trainable: int
+    trainable_parameters: int
+    frozen: int
+    frozen_parameters: int
+
+
+class WindowCounts(Summary):
+    train: int
+    selection: int
+
+
+class TrainSummary(ModelSummary):
+    steps: tuple[int, int]
+    selection: SelectionSummary
+    windows: WindowCounts
+    sampled: dict[str, int]
+    precision: str
+    captured: bool
+    eager_because: str | None
+    inputs: int
+    tensors: TensorCounts
+    starts_at_persistence: bool | None
+    bit_reproducible: bool = True
+
+
+class EvaluateSummary(Summary):
+    members: tuple[str, ...]
+    windows: int
+    months: MonthRange
+
+
+class Measurement(Summary):
+    measure: str
+    item: str
+    series: str
+    value: float | None
+
+
+class DiagnosticSummary(Summary):
+    value: float
+    """What a condition can test."""
+    rows: tuple[Measurement, ...]
+
+
+class PowerSummary(Summary):
+    """Both figures are None when the pilot cannot give the deciding interval."""
+
+    false_adoption: float | None
+    """How often any of the candidates is adopted although none is better."""
+    detectable_effect: float | None
+    """The gain in the primary that is adopted in 80% of trials."""
+    trials: int

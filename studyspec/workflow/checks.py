@@ -1,0 +1,93 @@
+"""Trying whatever can fail before it would cost an amendment or a look. No check shows a value."""
+
+from collections.abc import Sequence
+
+from studyspec.audit.governance.actions import Check
+from studyspec.audit.governance.state import StudyState
+from studyspec.errors import InputError
+from studyspec.months import Months, month_name, parse_month, spans
+from studyspec.plan.settings import EvaluateSettings, TrainSettings
+from studyspec.plan.steps import Step, in_order
+from studyspec.plan.summaries import OutsideSummary
+from studyspec.runtime.execution.code import allow_code, plugged_in
+from studyspec.workflow.context import Context
+from studyspec.workflow.simulations import refuse_observations
+
+
+def perform_check(check: Check, state: StudyState, context: Context) -> None:
+    missing = [step for step in check.steps if not context.workspace.has(check.keys.key(step))]
+    if check.stage == "sources":
+        _try_networks(
+            missing, check, context, skip_code=state.goal.aim == "amend" and not context.options.allow_code
+        )
+        refuse_observations(in_order(*check.steps), state, context)
+        return
+    for step in missing:
+        if isinstance(step.settings, TrainSettings | EvaluateSettings):
+            _check_members(step, check, context)
+        if step.reading and step.reading.part == check.stage and _is_new(check.keys.identity(step), context):
+            _check_mask(step, check, context)
+        if isinstance(step.settings, EvaluateSettings) and step.settings.forecaster == "outside":
+            _check_windows(step, step.settings, check, context)
+
+
+def _is_new(what: str, context: Context) -> bool:
+    new = what not in context.passed
+    context.passed.add(what)
+    return new
+
+
+def _try_networks(steps: Sequence[Step], check: Check, context: Context, *, skip_code: bool) -> None:
+    if skip_code and plugged_in(steps):
+        context.progress.note(
+            "Plugged-in models were not tried. To try them before amending, pass --allow-code."
+        )
+        steps = [step for step in steps if not plugged_in([step])]
+    allow_code(
+        [*steps, *(parent for step in steps for parent in step.inputs.get("parent", ()))],
+        context.options.allow_code,
+    )
+    for step in (step for step in steps if isinstance(step.settings, TrainSettings)):
+        lineage = [one for one in in_order(step) if isinstance(one.settings, TrainSettings)]
+        recipe = [
+            (one.settings.model_dump_json(exclude={"seed"}), check.keys.data(one), len(one.inputs["train"]))
+            for one in lineage
+        ]
+        if _is_new(str(recipe), context):
+            from studyspec.runtime.training.trial import try_network
+
+            try_network(step)
+
+
+def _check_members(step: Step, check: Check, context: Context) -> None:
+    from studyspec.runtime.stores.series import check_fits
+
+    assert isinstance(step.settings, TrainSettings | EvaluateSettings)
+    keys = [check.keys.key(fit) for fit in step.inputs["fit"]]
+    about = step.settings.model_dump_json(include={"domain", "holdout", "pooled", "protocol"})
+    if all(map(context.workspace.has, keys)) and _is_new(f"{keys} {about}", context):
+        check_fits(list(map(context.workspace.artifact, keys)), step.settings)
+
+
+def _check_mask(step: Step, check: Check, context: Context) -> None:
+    from studyspec.runtime.stores.build import fit_for
+
+    assert step.reading
+    fit = context.workspace.artifact(check.keys.key(step.inputs["fit"][0]))
+    for member, maps in context.gate.fields(step.reading, context.checking_permit(step.reading)):
+        fit_for(maps, member, fit, step.reading.months, f"The store `{step.reading.source.name}`")
+
+
+def _check_windows(step: Step, settings: EvaluateSettings, check: Check, context: Context) -> None:
+    """An outside forecast must hold every window of the split, whole."""
+    (model,), months = step.inputs["model"], step.inputs["scored"][0].readings[0].months
+    summary = context.workspace.artifact(check.keys.key(model)).summary(OutsideSummary)
+    needed = Months(months.first + settings.domain.context - 1, months.last - settings.domain.horizon)
+    if absent := set(needed) - set(map(parse_month, summary.issued)):
+        incomplete = any(month_name(month) in summary.incomplete for month in absent)
+        partial = " Some are there, but lack a lead or an ocean cell." if incomplete else ""
+        raise InputError(
+            f"{model.file} does not match the windows of {months}. They are issued in {needed}, and it "
+            f"has no whole forecast issued in {', '.join(map(str, spans(absent)[:5]))}.{partial} "
+            "`issued` is the last observed month: check `init`, or add the forecasts."
+        )

@@ -1,0 +1,163 @@
+"""`verify --deep`: hash the source values again, and evaluate each checkpoint again.
+
+It repeats only what the ledger already records, so it takes no look, and all that it builds is temporary.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.statistics.records import RECORDS, WindowStats
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.audit.storage.code import code_address
+from studyspec.audit.storage.workspace import Workspace
+from studyspec.audit.verification.index import ArtifactIndex
+from studyspec.audit.verification.report import VerificationReport
+from studyspec.errors import InputError
+from studyspec.language.study import Study
+from studyspec.plan.compile import compile_plan
+from studyspec.plan.settings import PartSettings
+from studyspec.plan.steps import Permit, Reading
+from studyspec.plan.summaries import ModelSummary
+from studyspec.runtime.execution.code import allow_code
+from studyspec.runtime.execution.devices import choose_device
+from studyspec.runtime.execution.worker import run_job
+from studyspec.runtime.gate import DataGate
+from studyspec.runtime.job import Job
+
+# Forecasts are float32, whose last digits differ between devices.
+RELATIVE, ABSOLUTE = 1e-4, 1e-5
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """Without `study`, the sources are unknown, and the workspace's stores stand in for them."""
+
+    study: Study | None = None
+    data: Path | None = None
+    allow_code: bool = False
+    device: str = "auto"
+
+    def __call__(self, index: ArtifactIndex, report: VerificationReport) -> None:
+        with TemporaryDirectory() as folder:
+            gate, readings = DataGate(Workspace(Path(folder))), self._readings(index)
+            repeat = _Repeat(index, gate, readings, self._allowed_code(index), choose_device(self.device))
+            for artifact in (artifact for artifact in index.all() if artifact.key in readings):
+                faults = list(
+                    repeat.source_faults(artifact)
+                )  # missing data is the user's mistake, not a fault
+                report.collect(artifact.folder, faults)
+            report.checked["source readings"] = len(readings)
+            evaluations = [one for one in index.all() if one.manifest.kind == "evaluate" and one.has(RECORDS)]
+            possible = list(filter(repeat.can_build, evaluations))
+            for evaluation in possible:
+                report.collect(evaluation.folder, repeat.evaluation_faults(evaluation))
+        report.checked["repeated evaluations"] = len(possible)
+        if skipped := len(evaluations) - len(possible):
+            causes = "withheld files, another release's logic, or Python that needs --spec and --allow-code"
+            report.note(f"{skipped} evaluations were not repeated: they rest on {causes}.")
+        if not self.study:
+            report.note("The source data was not read. To hash it again, pass --spec.")
+
+    def _allowed_code(self, index: ArtifactIndex) -> set[str]:
+        """The hashes of the plugged-in models that may run. They come from the spec, never from a bundle."""
+        if not (self.study and self.allow_code):
+            return set()
+        steps = compile_plan(self.study, self.data).steps()
+        allow_code(steps, consent=True)
+        return {code_address(index, step.plugin) for step in steps if step.plugin}
+
+    def _readings(self, index: ArtifactIndex) -> dict[str, Reading]:
+        """What each store artifact of the study read, by its key."""
+        if not self.study:
+            return {}
+        if not (record := StudyRecord.find(index, self.study.name)):
+            raise InputError(f"There is no record of `{self.study.name}` in what is being verified.")
+        fits = (step for step in compile_plan(self.study, self.data).steps() if step.kind == "fit")
+        readings = {pin.key: fit.readings[0] for fit in fits if (pin := record.steps.get(fit.label))}
+        for artifact in index.all():
+            part = artifact.manifest.settings
+            if isinstance(part, PartSettings) and (
+                fit := readings.get(artifact.manifest.inputs["fit"][0].key)
+            ):
+                readings[artifact.key] = replace(fit, part=part.part, months=part.months)
+        return readings
+
+
+class _Repeat:
+    def __init__(
+        self, index: ArtifactIndex, gate: DataGate, readings: dict[str, Reading], code: set[str], device: str
+    ) -> None:
+        self.index, self.gate, self.readings, self.code, self.device = index, gate, readings, code, device
+        self.permit = Permit(opened=frozenset(reading.months for reading in readings.values()))
+        self._rebuilt: dict[str, Artifact] = {}
+
+    def source_faults(self, artifact: Artifact) -> Iterator[str]:
+        reading = self.readings[artifact.key]
+        if self.gate.fingerprint(reading, self.permit) != artifact.manifest.data:
+            yield f"the source of `{reading.source.name}` now holds other values in {reading.months}"
+
+    def can_build(self, artifact: Artifact) -> bool:
+        manifest, needs = artifact.manifest, self.index.needs(artifact)
+        return (
+            all(made.manifest.version == made.manifest.settings.version for made in [artifact, *needs])
+            and manifest.kind != "train"
+            and all(
+                need.manifest.data in {None, *self.code} for need in needs if need.manifest.kind == "train"
+            )
+            and (manifest.data is None or artifact.key in self.readings)
+            and all(_is_usable(need) or self.can_build(need) for need in needs)
+        )
+
+    def evaluation_faults(self, artifact: Artifact) -> Iterator[str]:
+        with TemporaryDirectory() as folder:
+            self._run(artifact, Path(folder))
+            again = WindowStats.read(Path(folder) / RECORDS)
+        stated, label = WindowStats.of_folds([artifact]), artifact.manifest.label
+        if (stated.members, stated.issued) != (again.members, again.issued):
+            yield f"`{label}` now scores other windows"
+            return
+        for name, values in stated.columns.items():
+            apart = ~np.isclose(values, again.column(name), RELATIVE, ABSOLUTE, equal_nan=True)
+            if apart.any():
+                _, window, lead = first = tuple(np.argwhere(apart)[0])
+                yield (
+                    f"`{label}` gives another {name} in {apart.sum()} rows. At {stated.issued[window]}, "
+                    f"lead {lead + 1}: {again.column(name)[first]}, not {values[first]}"
+                )
+
+    def _run(self, artifact: Artifact, out: Path) -> None:
+        manifest = artifact.manifest
+        inputs = {
+            role: tuple(map(self._usable, needs)) for role, needs in self.index.inputs(artifact).items()
+        }
+        fields = (
+            self.gate.fields(self.readings[artifact.key], self.permit, manifest.data) if manifest.data else ()
+        )
+        run_job(
+            Job(manifest.label, manifest.settings, out, out / "snapshots", inputs, fields, device=self.device)
+        )
+
+    def _usable(self, artifact: Artifact) -> Artifact:
+        """The artifact, or a copy built from the source where a bundle withholds its files."""
+        if not _is_usable(artifact) and artifact.key not in self._rebuilt:
+            out = self.gate.workspace.scratch / artifact.key
+            out.mkdir(parents=True, exist_ok=True)
+            self._run(artifact, out)
+            self._rebuilt[artifact.key] = Artifact.publish(out, out.with_suffix(".built"), artifact.manifest)
+        return artifact if _is_usable(artifact) else self._rebuilt[artifact.key]
+
+
+def _is_usable(artifact: Artifact) -> bool:
+    """Whether the files that an evaluation reads are at hand. A model needs its selected weights alone."""
+    summary = artifact.manifest.summary
+    return all(
+        map(
+            artifact.has,
+            [summary.best.file] if isinstance(summary, ModelSummary) else artifact.manifest.files,
+        )
+    )

@@ -1,0 +1,111 @@
+"""A store that claims a simulation calendar escapes the seal, so its values must bear the claim out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from studyspec.audit.governance.state import StudyState
+from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.audit.storage.files import write_text
+from studyspec.errors import GovernanceError, InputError
+from studyspec.hashing import digest
+from studyspec.language.schema.domain import Grid
+from studyspec.months import Months
+from studyspec.plan.settings import PartSettings
+from studyspec.plan.steps import Permit, Reading, Step
+from studyspec.plan.summaries import StoreSummary
+from studyspec.workflow.context import Context
+
+if TYPE_CHECKING:
+    from studyspec.runtime.stores.arrays import Array
+
+_ENOUGH_MONTHS = 120
+
+
+@dataclass(frozen=True)
+class _Observed:
+    name: str
+    address: str
+    grid: Grid
+    periods: list[Months]
+    """The train months first. Later ones are compared only with a store that lacks all before them."""
+    values: Callable[[Months], "Array"]
+
+
+def refuse_observations(steps: Sequence[Step], state: StudyState, context: Context) -> None:
+    for fit in (step for step in steps if step.kind == "fit" and step.reading):
+        spec = fit.readings[0].source.spec
+        for observed in (
+            _observed_stores(state, context) if spec.simulation_calendar and not spec.simulator else ()
+        ):
+            note = (
+                context.workspace.cache / "simulations" / digest([state.keys.identity(fit), observed.address])
+            )
+            if not note.is_file():
+                _compare(fit.readings[0], observed, context)
+                write_text(note, "")
+
+
+def _compare(claimed: Reading, observed: _Observed, context: Context) -> None:
+    from studyspec.runtime.stores.tracking import FEWEST_MONTHS, TRACKS, tracking
+
+    train, *later = (period.overlap(claimed.months) for period in observed.periods)
+    periods = (period.tail(_ENOUGH_MONTHS) for period in (train, observed.periods[0], *later) if period)
+    for months in (months for months in periods if len(months) >= FEWEST_MONTHS):
+        with suppress(InputError):  # one of them lacks these months
+            members = context.gate.fields(replace(claimed, grid=observed.grid, months=months), Permit())
+            truth = observed.values(months)
+            for member, values in members:
+                if (correlation := tracking(values, truth)) > TRACKS:
+                    raise GovernanceError(
+                        f"`{claimed.source.name}` is not a simulation: its member {member} follows the "
+                        f"observed store `{observed.name}` from month to month in {months} (correlation "
+                        f"{correlation:.2f}). The seal applies to it. Remove `simulation_calendar`, and end "
+                        "its months with the train split."
+                    )
+            return
+
+
+def _observed_stores(state: StudyState, context: Context) -> Iterator[_Observed]:
+    """This study's, and those that other studies have built in the workspace."""
+    splits, stores = state.plan.study.splits, state.plan.stores
+    for fit in (step for step in state.plan.steps() if step.kind == "fit"):
+        reading = fit.readings[0]
+        if reading.observed and (store := stores[reading.source.name]).observed:
+
+            def from_source(months: Months, reading: Reading = reading) -> "Array":
+                return next(context.gate.fields(replace(reading, months=months), Permit()))[1]
+
+            periods = [store.train, splits.validation, *filter(None, [splits.test])]
+            yield _Observed(
+                reading.source.name,
+                digest([state.keys.identity(fit), str(periods)]),
+                reading.grid,
+                periods,
+                from_source,
+            )
+    for record in (
+        r for r in StudyRecord.all(context.workspace) if r.study not in state.plan.study.scope.family
+    ):
+        for name, known in record.stores.items():
+            if (
+                not known.simulated
+                and (pin := known.artifacts.get("train"))
+                and context.workspace.has(pin.key)
+            ):
+                yield _built(f"{record.study}.{name}", context.workspace.artifact(pin.key))
+
+
+def _built(name: str, part: Artifact) -> _Observed:
+    settings = part.settings(PartSettings)
+
+    def anomalies(months: Months) -> "Array":
+        from studyspec.runtime.stores.arrays import read_array
+
+        return read_array(part, part.summary(StoreSummary).members[0], "anomalies")[
+            months.within(settings.months)
+        ]
+
+    return _Observed(name, part.key, settings.grid, [settings.months], anomalies)
