@@ -14,18 +14,19 @@ from unittest import mock
 
 from studyspec.audit.results.verdict import verdict
 from studyspec.cli import main
-from studyspec.runtime.execution.worker import LOGIC
+from studyspec.plan.settings import STEP_KINDS, BaselineSettings
 from support.cli import Outcome
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
-        *(f"studyspec.runtime.{logic.partition(':')[0]}" for logic in LOGIC.values()),
         *(
-            f"studyspec.runtime.{name}"
-            for name in ("execution.final", "execution.coordinator", "sources.read")
+            f"studyspec.runtime.{kind.function.partition(':')[0]}"
+            for kind in (*STEP_KINDS.values(), BaselineSettings)
         ),
-        *(f"studyspec.{name}" for name in ("cli.bars", "audit.reports.render", "audit.results.tables")),
+        *(f"studyspec.runtime.{name}" for name in ("evaluation.network", "training.trial", "sources.read")),
+        *(f"studyspec.workflow.{name}" for name in ("commands", "bars")),
+        *(f"studyspec.audit.{name}" for name in ("reports.render", "results.tables")),
         *("studyspec.audit.results.database", "torch._dynamo", "unittest.mock"),
     ]
 )
