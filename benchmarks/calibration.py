@@ -16,7 +16,7 @@ from studyspec.audit.statistics.decisions import decide
 from studyspec.audit.statistics.intervals import differences
 from studyspec.audit.statistics.power import power
 from studyspec.audit.statistics.records import Array, WindowStats
-from studyspec.audit.statistics.scores import score
+from studyspec.audit.statistics.scores import Scorer
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap, Primary, Thresholds
 from studyspec.months import month_name
@@ -96,7 +96,8 @@ def planted_trials(trials: int, windows: int, error: float = PLANTED_ERROR) -> I
 def planted_gain(error: float) -> float:
     """The true gain in index RMSE over a reference with that error, from one very long record."""
     ((reference, candidate),) = planted_trials(1, 50_000, error)
-    return score(reference, "nino34_rmse", DOMAIN) - score(candidate, "nino34_rmse", DOMAIN)
+    rmse = Scorer.of("nino34_rmse", DOMAIN)
+    return rmse.value(reference) - rmse.value(candidate)
 
 
 def estimates(pilots: Iterator[list[WindowStats]], windows: int, candidates: int, interval: str) -> Array:

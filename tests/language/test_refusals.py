@@ -117,6 +117,39 @@ MISTAKES = {
     "huge grid": ("budget: 2", "domain: {grid: [4000, 8000]}", "up to 384"),
     "no use": ("sst.nc, allowed_use: observed", "sst.nc", "does not say what it may be used for"),
     "no target": ("target: sst\n", "", "Name the truth with `target`"),
+    "unknown baseline": (
+        "budget: 2",
+        "baselines: [zero, limm]",
+        "no built-in run `limm`.*Did you mean `lim`",
+    ),
+    "no baselines": ("budget: 2", "baselines: []", "at least 1"),
+    "a baseline twice": ("budget: 2", "baselines: [zero, zero]", "twice"),
+    "a run as a baseline": ("budget: 2", "baselines: [base]", "no built-in run `base`"),
+    "a file's setting on the simulator": (
+        "{path: early.nc,",
+        "{simulator: {}, variable: sst,",
+        "`variable` would have no effect: the simulator reads no file.*Remove it",
+    ),
+    "nothing to reinitialize": (
+        "masks: [element]}",
+        "masks: [element], reinitialize: [first_convolution]}",
+        "`reinitialize` would have no effect: `masked` loads no weights",
+    ),
+    "selection of a masked rung": (
+        "masks: [element]}",
+        "masks: [element], select: {split: train_tail}}",
+        "`select` would have no effect",
+    ),
+    "bands without coefficients": (
+        "{steps: 1000, lr: 1e-4}",
+        "{steps: 1000, lr: 1e-4, loss: {field: 1, bands: {lowpass: 2}}}",
+        "`bands` would have no effect",
+    ),
+    "the index of a gridded forecast": (
+        "budget: 2",
+        "forecasts: {theirs: {path: theirs.nc, init: last_observed, first_lead: 1, index: nino34}}",
+        "`index` would have no effect",
+    ),
     "a tag": ("budget: 2", "budget: !!python/object/apply:os.getpid []", "not part of the language"),
     "a tab": ("  net: {", "\tnet: {", "Use spaces"),
 }
@@ -142,6 +175,25 @@ def test_a_mistake_is_located_and_explained(tmp_path, name):
     assert all(re.search(expected, f"{p.cause} {p.fix}") for p in found), "\n".join(map(str, found))
     if name not in ELSEWHERE:
         assert found[0].position[0] == SPEC[: SPEC.index(old)].count("\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{path: early.nc,", "{path: early.nc, variable: sst,"),
+        ("inputs: [sst]}", "inputs: [sst], reinitialize: [first_convolution]}"),
+        ("lr: 1e-4}", "lr: 1e-4, loss: {coefficients: 1, bands: {lowpass: 2}}}"),
+        (
+            "budget: 2",
+            "forecasts: {theirs: {path: a.csv, init: last_observed, first_lead: 1, index: nino34}}",
+        ),
+        ("metric: rmse", "metric: nino34_mae"),
+    ],
+)
+def test_a_setting_passes_where_it_has_an_effect(tmp_path, old, new):
+    assert old in SPEC
+    (tmp_path / "s.yaml").write_text(SPEC.replace(old, new, 1))
+    assert {finding.rule for finding in validate(tmp_path / "s.yaml")} <= {"unknown_lineage"}
 
 
 def test_five_mistakes_give_five_messages_in_one_run(folder):

@@ -66,6 +66,12 @@ class TestUses:
         assert (str(study.splits.train), study.bootstrap.resamples) == ("1991-01..2005-12", 200)
         assert (study.consultations, study.spec.budget, study.waits_for) == ({}, 2, ())
 
+    def test_baselines_are_inherited_unless_the_study_names_its_own(self, folder):
+        assert self.later(folder, "").baselines == ("persistence", "zero", "lim")
+        folder.edit("budget: 5", "baselines: [zero]", name="tiny.yaml")
+        assert self.later(folder, "").baselines == ("zero",)
+        assert self.later(folder, "baselines: [lim]\n").baselines == ("lim",)
+
     def test_a_decision_stands_in_until_it_is_known(self, folder):
         study = self.later(folder, "consultations:\n  c: {reference: tiny.adopted, candidates: [lim]}\n")
         decided = resolve(study.scope, {"tiny": "persistence"})

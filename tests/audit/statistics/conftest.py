@@ -22,6 +22,7 @@ def summarize(f, o, p):
     fields = moments | {f"equator_{name}": field[..., :4] for name, field in moments.items()}
     fields |= {
         "mse": (f - o) ** 2,
+        "absolute_error": abs(f - o),
         "product": f * o,
         "coefficient_mse": 4 * (f - o) ** 2,
         "persistence_mse": (p - o) ** 2,

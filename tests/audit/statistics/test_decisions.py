@@ -1,6 +1,6 @@
 import pytest
 
-from studyspec.audit.statistics.decisions import decide
+from studyspec.audit.statistics.decisions import Decision, decide
 from studyspec.audit.statistics.intervals import Difference
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Guard, Primary, Thresholds
@@ -54,7 +54,23 @@ def test_a_wide_calibrated_interval_does_not_excuse_harm():
     assert decision(GAIN, harm, interval="percentile").outcome == "adopted"
     found = decision(GAIN, harm, interval="calibrated")
     assert found.outcome == "unresolved"
-    assert "rmse is worse by 0.03 against a limit of 0.005" in found.reason
+    assert (found.reason, found.guard) == ("guard_in_doubt", "rmse")
+
+
+@pytest.mark.parametrize(
+    ("primary", "rmse", "acc", "reason", "guard"),
+    [
+        ((-0.2, -0.3, -0.1), FLAT, FLAT, "worse", None),
+        (GAIN, FLAT, (-0.03, -0.05, -0.02), "guard_failed", "window_acc"),
+        (UNDEFINED, FLAT, FLAT, "undefined", None),
+        (FLAT, FLAT, FLAT, "includes_zero", None),
+        (GAIN, UNDEFINED, FLAT, "guard_undefined", "rmse"),
+        ((0.019, 0.01, 0.03), FLAT, FLAT, "too_small", None),
+        (GAIN, FLAT, FLAT, "better", None),
+    ],
+)
+def test_a_decision_gives_its_reason_and_the_guard_that_it_is_about(primary, rmse, acc, reason, guard):
+    assert decision(primary, rmse, acc) == Decision(reason, guard)
 
 
 def test_no_change_passes_a_guard_with_no_tolerance():
@@ -71,7 +87,6 @@ def test_a_declared_guard_that_was_not_measured_blocks_adoption():
     [([GAIN], "adopted"), ([GAIN, FLAT], "unresolved"), ([UNDEFINED], "unresolved"), ([], "unresolved")],
 )
 def test_must_beat_twin(twins, outcome):
-    assert (
-        decision(GAIN, rule=RULE.model_copy(update={"must_beat_twin": True}), twins=twins).outcome == outcome
-    )
+    found = decision(GAIN, rule=RULE.model_copy(update={"must_beat_twin": True}), twins=twins)
+    assert (found.outcome, found.reason == "twin_not_beaten") == (outcome, outcome == "unresolved")
     assert decision(GAIN, twins=twins).outcome == "adopted"

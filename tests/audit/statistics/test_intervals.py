@@ -9,12 +9,12 @@ from scipy.special import stdtrit
 from studyspec.audit.statistics.intervals import differences, resample_weights
 from studyspec.audit.statistics.scores import scores
 from studyspec.errors import InputError
-from studyspec.language.metrics import directions
+from studyspec.language.metrics import metrics_of
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap
 
 DOMAIN, QUICK = Domain(), Bootstrap(resamples=100)
-METRICS = list(directions(DOMAIN))
+METRICS = list(metrics_of(DOMAIN))
 
 # Each window's mean squared error on ERSSTv5, issued 2011-12 to 2014-10, against a 1981-2010 climatology.
 PERSISTENCE = """.48494 .34866 .31419 .31003 .28989 .27827 .35462 .36009 .34659 .30307 .24238 .20314 .15283

@@ -2,13 +2,17 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from studyspec.audit.statistics.scores import case_scores, lead_scores, score, scores
+from studyspec.audit.statistics.scores import Scorer, case_scores, lead_scores, scores
 from studyspec.errors import InputError
 from studyspec.language.schema.domain import Domain, Index
 from studyspec.months import Months
 
 DOMAIN = Domain()
 CORRELATIONS = ("acc", "window_acc", "nino34_corr", "nino34_corr_flat")
+
+
+def score(stats, name, domain):
+    return Scorer.of(name, domain).value(stats)
 
 
 def corr(a, b):
@@ -29,6 +33,7 @@ def test_every_metric_equals_its_definition_on_whole_fields(world):
     assert scores(world.stats(f), DOMAIN) == approx(
         {
             "rmse": rms(f - o),
+            "mae": np.mean(abs(f - o)),
             "acc": np.mean([corr(f[:, :, k], o[:, :, k]) for k in range(14)]),
             "window_acc": np.mean([corr(f[at], o[at]) for at in np.ndindex(2, 20)]),
             "coefficient_rmse": 2 * rms(f - o),
@@ -43,6 +48,7 @@ def test_every_metric_equals_its_definition_on_whole_fields(world):
             "nino34_corr": np.mean([corr(fi[..., k], oi[..., k]) for k in range(2, 14)]),
             "nino34_corr_flat": corr(fi[..., 2:], oi[..., 2:]),
             "nino34_rmse": rms(fi - oi),
+            "nino34_mae": np.mean(abs(fi - oi)),
             "nino34_amplitude": fi.std() / oi.std(),
         }
     )
