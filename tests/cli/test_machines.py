@@ -5,7 +5,8 @@ import platform
 import pytest
 import torch
 
-from studyspec.runtime.execution import devices, recheck
+from studyspec.runtime.execution import devices
+from studyspec.workflow import recheck
 from support import odd_networks
 from support.cli import HEADER, ONE_LOOK, SIMULATED
 

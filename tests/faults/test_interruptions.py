@@ -12,6 +12,7 @@ from support.cli import Folder
 from support.processes import Child
 from support.tampering import artifact, copy_stage
 
+APPEND = "studyspec.audit.ledger.ledger.Ledger.append"
 SNAPSHOT = "studyspec.runtime.training.snapshots.Snapshot.write"
 RECORDS = "studyspec.audit.statistics.records.WindowStats.write"
 RESULTS = ("FROM checkpoints ORDER BY ALL", "FROM scores ORDER BY ALL", "FROM decisions")
@@ -53,8 +54,9 @@ def test_ctrl_c_then_sigterm_resume_from_the_snapshot(fresh, undisturbed):
 def test_a_disk_that_fills_under_each_writer_in_turn(fresh, undisturbed):
     kept = set()
     for writer, size in [
-        ("studyspec.audit.governance.looks.Look.declare", 1000),  # half a ledger line
         ("studyspec.runtime.stores.build.write_member", 1000),
+        (APPEND, 1000),  # half a ledger line
+        ("studyspec.runtime.representations.build.write_member", 1000),
         (SNAPSHOT, 100_000),
         ("studyspec.runtime.models.checkpoints.write_state", 100_000),
         (RECORDS, 10_000),
@@ -64,6 +66,8 @@ def test_a_disk_that_fills_under_each_writer_in_turn(fresh, undisturbed):
         outcome = Child(fresh, "execute", disk=(writer, size)).outcome()
         assert outcome.code == 1 and "File too large" in outcome.err, (writer, outcome.err)
         assert "Traceback" not in outcome.err, outcome.err
+        if writer == APPEND:
+            assert not (fresh.path / "workspace" / "ledger.jsonl").read_text().endswith("\n")
         kept |= manifests(fresh)
     fresh.run("verify")
     fresh.run("execute")

@@ -36,7 +36,9 @@ def train(device, length, tmp_path_factory):
 
 
 def assert_captured(*runs):
-    assert {(run.summary["captured"], run.summary["eager_because"]) for run in runs} == {(True, None)}
+    assert {(run.manifest.summary.captured, run.manifest.summary.eager_because) for run in runs} == {
+        (True, None)
+    }
 
 
 @pytest.mark.parametrize("precision", ["auto", "bf16"])
@@ -50,7 +52,7 @@ def test_the_loss_curve_tracks_float32s(train, device, length, monkeypatch, prec
     assert curve(reduced, "loss") == pytest.approx(curve(exact, "loss"), rel=0.02)
     assert curve(reduced, "loss")[length] < curve(reduced, "loss")[0]
     if device == "cuda" and torch.cuda.get_device_capability() >= (8, 0):
-        assert reduced.summary["precision"] == {"auto": "tf32", "bf16": "bf16"}[precision]
+        assert reduced.manifest.summary.precision == {"auto": "tf32", "bf16": "bf16"}[precision]
         assert last_hash(reduced) != last_hash(exact)
 
 
@@ -60,7 +62,7 @@ def test_two_halves_equal_the_whole_bit_for_bit(train, length, task):
     second = train(first, steps=length // 2, continues=True, loss=LOSS, **task)
     assert_captured(whole, first, second)
     assert last_hash(second) == last_hash(whole) != last_hash(first)
-    assert len({run.manifest["files"]["optimizer.safetensors"] for run in (second, whole)}) == 1
+    assert len({run.manifest.files["optimizer.safetensors"] for run in (second, whole)}) == 1
 
 
 def test_a_resumed_captured_run_equals_an_eager_one(train, tmp_path, monkeypatch):
@@ -74,7 +76,7 @@ def test_a_resumed_captured_run_equals_an_eager_one(train, tmp_path, monkeypatch
     resumed = train(job={"snapshots": tmp_path}, steps=6, **FORECAST)
     assert_captured(resumed)
     monkeypatch.setattr(capture, "recorder_for", lambda device: None)
-    assert resumed.manifest["files"] == train(steps=6, **FORECAST).manifest["files"]
+    assert resumed.manifest.files == train(steps=6, **FORECAST).manifest.files
 
 
 def test_replays_draw_fresh_dropout_masks_that_follow_the_seed(train, device, monkeypatch):
@@ -101,6 +103,6 @@ def test_a_network_that_cannot_be_captured_trains_eagerly_and_spoils_nothing(tra
         odd_networks.use_network(patch, network)
         tried = train(steps=4, **FORECAST)
         patch.setattr(capture, "recorder_for", lambda device: None)
-        assert tried.manifest["files"] == train(steps=4, **FORECAST).manifest["files"]
-    assert tried.summary["eager_because"] and not tried.summary["captured"]
+        assert tried.manifest.files == train(steps=4, **FORECAST).manifest.files
+    assert tried.manifest.summary.eager_because and not tried.manifest.summary.captured
     assert_captured(train(steps=1, **FORECAST))

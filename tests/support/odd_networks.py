@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from studyspec.runtime.training import predictor
+from studyspec.runtime.models import predictor
 
 
 class Plain(nn.Module):

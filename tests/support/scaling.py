@@ -36,11 +36,12 @@ def results(folder):
         "checkpoints": folder.sql("select run, selector, step, sha256 from checkpoints order by all"),
         "decisions": folder.sql("select candidate, outcome from decisions order by all"),
         "comparisons": folder.sql("select candidate, metric, delta, low, high from comparisons order by all"),
-        "ledger": [entry["kind"] for entry in folder.ledger("declared", "look", "concluded")],
+        "ledger": [entry["kind"] for entry in folder.ledger("registered", "look", "concluded")],
     }
     last = {row["run"]: row["sha256"] for row in found["checkpoints"] if row["selector"] == "last"}
     assert last["net"] != last["other"]
     assert len(found["decisions"]) == 2
+    assert found["ledger"] == ["registered", "look", "concluded"]
     return found
 
 

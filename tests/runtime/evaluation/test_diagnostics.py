@@ -3,8 +3,6 @@ import pytest
 
 from studyspec.errors import InputError
 from studyspec.plan.settings import BandAuditSettings, ShiftSettings
-from studyspec.runtime.diagnostics.band_audit import band_audit
-from studyspec.runtime.diagnostics.shift import distribution_shift
 from studyspec.runtime.stores.arrays import read_array
 from support.steps import SMALL, Steps, of_stores
 
@@ -15,8 +13,8 @@ def steps(tmp_path):
 
 
 def table(result, measure, series):
-    rows = result.summary["rows"]
-    return {row["item"]: row["value"] for row in rows if (row["measure"], row["series"]) == (measure, series)}
+    rows = result.manifest.summary.rows
+    return {row.item: row.value for row in rows if (row.measure, row.series) == (measure, series)}
 
 
 def test_the_band_audit_splits_the_error_of_the_models(steps):
@@ -25,10 +23,10 @@ def test_the_band_audit_splits_the_error_of_the_models(steps):
     untrained = steps.train([store], steps=1)
     inputs = of_stores([store], train="train")
     none, first, second, both = (
-        steps.run(band_audit, BandAuditSettings(domain=SMALL), inputs | {"model": models})
+        steps.run(BandAuditSettings(domain=SMALL), inputs | {"model": models})
         for models in [(), (persistent,), (untrained,), (persistent, untrained)]
     )
-    values = read_array(store.train, "main", "coefficients")
+    values = read_array(store.train_wavelets, "main", "coefficients")
     errors = sum(((values[3:81] - values[3 + lead : 81 + lead]) ** 2).sum(axis=0) for lead in (1, 2, 3))
     expected = np.add.reduceat(errors, [0, 8, 392, 488]) / errors.sum()
     shares = [np.array(list(table(audit, "share", "loss").values())) for audit in (none, first, second, both)]
@@ -36,7 +34,7 @@ def test_the_band_audit_splits_the_error_of_the_models(steps):
     np.testing.assert_allclose(shares[3], (shares[1] + shares[2]) / 2)
     assert not np.allclose(shares[1], shares[2])
     lowpass = table(first, "share", "index_variance")["lowpass"]
-    assert first.summary["value"] == pytest.approx(lowpass - expected[0], rel=1e-4)
+    assert first.manifest.summary.value == pytest.approx(lowpass - expected[0], rel=1e-4)
 
 
 def pair(steps, lag, gain=1.0, members=("main",)):
@@ -48,14 +46,12 @@ def pair(steps, lag, gain=1.0, members=("main",)):
 
 
 def shift(steps, stores, **settings):
-    return steps.run(
-        distribution_shift, ShiftSettings(domain=SMALL, **settings), of_stores(stores, train="train")
-    )
+    return steps.run(ShiftSettings(domain=SMALL, **settings), of_stores(stores, train="train"))
 
 
 def test_a_change_of_scale_is_tabulated_but_is_no_distance(steps):
     result = shift(steps, pair(steps, 2, members=["a", "b"]) + pair(steps, 2, gain=3), holdout=("b",))
-    assert result.summary["value"] == pytest.approx(0, abs=1e-5)
+    assert result.manifest.summary.value == pytest.approx(0, abs=1e-5)
     assert table(result, "missing_share", "observed") == {"target": 0, "extra": 1 / 8}
     assert table(result, "extra_regional_mean", "simulated")["equator"] == pytest.approx(15, abs=0.3)
     for measure, item, ratio in [
@@ -72,7 +68,7 @@ def test_a_phase_error_is_found(steps):
     result = shift(steps, pair(steps, 3) + pair(steps, 1))
     simulated, observed = (table(result, "lagged_correlation", side) for side in ("simulated", "observed"))
     assert (max(simulated, key=simulated.get), max(observed, key=observed.get)) == ("lag 3", "lag 1")
-    assert result.summary["value"] == pytest.approx(np.sqrt(2 / 4), abs=0.15)
+    assert result.manifest.summary.value == pytest.approx(np.sqrt(2 / 4), abs=0.15)
 
 
 def test_a_constant_input_has_no_distance(steps):

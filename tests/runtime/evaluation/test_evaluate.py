@@ -5,6 +5,7 @@ from safetensors.numpy import load_file
 from studyspec.audit.statistics.scores import scores
 from studyspec.errors import InputError, StudyError
 from studyspec.language.schema.domain import Domain
+from studyspec.plan.summaries import EvaluateSummary
 from studyspec.runtime.stores.arrays import read_array
 from support.steps import SMALL, Steps, curve, stats_of
 
@@ -39,13 +40,14 @@ def test_statistics_agree_with_the_saved_maps(steps, store, run):
     evaluation = steps.evaluate([store], "network", model=run)
     forecast, observed = maps(evaluation)
     assert (forecast.shape, forecast.dtype, observed.shape) == ((6, 3, 8, 16), np.float32, (12, 8, 16))
-    assert np.isfinite(forecast).sum() == 18 * store.fit.summary["ocean_cells"]["a"] < forecast.size
+    assert np.isfinite(forecast).sum() == 18 * store.fit.manifest.summary.ocean_cells["a"] < forecast.size
     f, p = forecast.astype(float), observed[3:9, None].astype(float).repeat(3, axis=1)
     o, c = np.stack([observed[4 + window : 7 + window] for window in range(6)]).astype(float), f - p
     equator, nino34 = [slice(3, 5)], [slice(3, 5), slice(7, 12)]
     moments = {"forecast_mean": f, "observed_mean": o, "forecast_square": f * f, "observed_square": o * o}
     others = {
         "mse": (f - o) ** 2,
+        "absolute_error": abs(f - o),
         "product": f * o,
         "persistence_mse": (p - o) ** 2,
         "persistence_square": p * p,
@@ -66,7 +68,7 @@ def test_statistics_agree_with_the_saved_maps(steps, store, run):
 
 
 def test_coefficient_errors_of_the_baselines(steps, store):
-    values = read_array(store.validation, "a", "coefficients")
+    values = read_array(store.validation_wavelets, "a", "coefficients")
     persistence, zero = (stats_of(steps.evaluate([store], name)) for name in ("persistence", "zero"))
     assert persistence.columns["coefficient_mse"][0, 1, 2] == pytest.approx(
         ((values[4] - values[7]) ** 2).mean()
@@ -75,21 +77,32 @@ def test_coefficient_errors_of_the_baselines(steps, store):
     assert np.array_equal(zero.columns["mse"], zero.columns["observed_square"])
 
 
+def test_a_baseline_without_wavelets_lacks_only_the_coefficient_error(steps, store):
+    full, plain = (
+        stats_of(steps.evaluate([store], "persistence", wavelets=given)).columns for given in (True, False)
+    )
+    del full["coefficient_mse"]
+    np.testing.assert_equal(plain, full)
+
+
 def test_a_zero_residual_is_persistence_to_the_bit(steps, store):
     run = steps.train([store], steps=1, head="zero_output", trainable=["first_convolution"])
     network, persistence = (
         steps.evaluate([store], "network", model=run),
         steps.evaluate([store], "persistence"),
     )
-    assert (
-        network.path("window_stats.parquet").read_bytes()
-        == persistence.path("window_stats.parquet").read_bytes()
-    )
+    np.testing.assert_array_equal(next(maps(network)), next(maps(persistence)))
+    ours, theirs = stats_of(network).columns, stats_of(persistence).columns
+    assert ours.keys() == theirs.keys() and not ours["correction_square"].any()
+    # Torch sums for a network and NumPy for a baseline, and coefficients are float32.
+    np.testing.assert_allclose(ours.pop("coefficient_mse"), theirs["coefficient_mse"], rtol=1e-6)
+    for name, values in ours.items():
+        np.testing.assert_allclose(values, theirs[name], rtol=0, atol=1e-14, err_msg=name)
 
 
 def test_evaluation_repeats_the_scores_that_chose_the_checkpoint(steps, store, run):
     evaluation = steps.evaluate([store], "network", "holdout", run, holdout=("c",))
-    best = run.summary["checkpoints"]["best"]["step"]
+    best = run.manifest.summary.checkpoints["best"].step
     for metric, value in scores(stats_of(evaluation), SMALL).items():
         assert curve(run, metric)[best] == value
 
@@ -104,8 +117,8 @@ def test_evaluation_repeats_the_scores_that_chose_the_checkpoint(steps, store, r
 )
 def test_splits_of_the_train_months(steps, store, split, members, windows, months):
     evaluation = steps.evaluate([store], "persistence", split, holdout=("b",))
-    assert evaluation.summary == {"members": members, "windows": windows, "months": months}
-    assert list(evaluation.manifest["files"]) == ["window_stats.parquet"]
+    assert evaluation.manifest.summary == EvaluateSummary(members=members, windows=windows, months=months)
+    assert list(evaluation.manifest.files) == ["window_stats.parquet"]
 
 
 def test_an_index_on_land_is_refused(tmp_path):

@@ -11,7 +11,6 @@ from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months
 from studyspec.plan.settings import BandAuditSettings
-from studyspec.runtime.diagnostics.band_audit import band_audit
 from studyspec.runtime.sources.read import read
 from support.steps import Steps, of_stores, stats_of
 
@@ -57,10 +56,13 @@ def test_baseline_scores(request, steps, name, cells, expected):
     persistence, zero = (scores(stats_of(evaluation), steps.domain) for evaluation in evaluations)
     found = [persistence[m] for m in ("rmse", "acc", "window_acc", "nino34_corr", "nino34_corr_flat")]
     assert [*found, zero["rmse"]] == pytest.approx(expected, abs=2e-4)
-    assert (store.fit.summary["ocean_cells"], evaluations[0].summary["windows"]) == ({"main": cells}, 35)
+    assert (store.fit.manifest.summary.ocean_cells, evaluations[0].manifest.summary.windows) == (
+        {"main": cells},
+        35,
+    )
 
 
 def test_the_bands_shares_of_nino34_variance(steps, ersst):
-    audit = steps.run(band_audit, BandAuditSettings(domain=steps.domain), of_stores([ersst], train="train"))
-    shares = [row["value"] for row in audit.summary["rows"] if row["series"] == "index_variance"]
+    audit = steps.run(BandAuditSettings(domain=steps.domain), of_stores([ersst], train="train"))
+    shares = [row.value for row in audit.manifest.summary.rows if row.series == "index_variance"]
     assert shares == pytest.approx([0.912, 0.0, 0.011, 0.077], abs=6e-4)

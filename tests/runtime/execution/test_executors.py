@@ -12,10 +12,11 @@ import torch
 from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import StudyError
 from studyspec.language.load import load
-from studyspec.runtime.execution import coordinator, devices
+from studyspec.runtime.execution import devices
 from studyspec.runtime.execution.executors import workers
 from studyspec.runtime.execution.executors.choice import Placement
 from studyspec.runtime.execution.progress import Progress
+from studyspec.workflow import commands
 from studyspec.workflow.context import Options
 from support.scaling import eventually, manifests, results, two_runs
 
@@ -29,7 +30,7 @@ def _equal_threads(monkeypatch):
 
 def execute(folder, progress):
     options = Options(Workspace(folder.path / "workspace"), placement=Placement(jobs=2), progress=progress)
-    coordinator.execute(load(folder.path / "study.yaml"), options, coordinator.Extent())
+    commands.execute(load(folder.path / "study.yaml"), options, commands.Extent())
 
 
 def alive(pid):

@@ -91,7 +91,7 @@ def test_the_queue_prefers_a_live_job_and_then_the_latest(squeue):
 
 def test_status_shows_jobs_even_when_slurm_is_silent(folder, squeue):
     workspace = Workspace((folder.path / "workspace").resolve())
-    workspace.create()
+    workspace.mark_format()
     job = JobFolder.of(workspace, "0" * 64)
     job.write("label", "train net")
     job.write("progress", [1200, 5000])
@@ -101,7 +101,7 @@ def test_status_shows_jobs_even_when_slurm_is_silent(folder, squeue):
     assert "train net: submitted\n  Slurm does not answer: no controller" in folder.run("status").out
 
 
-def test_a_node_loads_no_order_but_the_one_that_was_submitted(tmp_path):
+def test_a_node_loads_no_request_but_the_one_that_was_submitted(tmp_path):
     job = JobFolder(tmp_path)
     job.request.write_bytes(pickle.dumps("a later request"))
     with mock.patch("pickle.loads", side_effect=AssertionError):

@@ -1,6 +1,7 @@
 """Plugged-in models, imported weights and the plain grid, through the command line."""
 
 import hashlib
+import re
 import shutil
 import sys
 from importlib import metadata, resources
@@ -46,12 +47,15 @@ def test_no_code_runs_without_consent(study):
     assert study.column("SELECT summary ->> 'starts_at_persistence' FROM runs WHERE run = 'net'") == ["true"]
 
 
-def test_the_source_is_in_the_key_and_an_unrelated_file_is_not(study):
+def test_the_source_is_in_the_key_and_an_unrelated_file_or_a_comment_is_not(study):
     study.run("execute", "--allow-code")
     (study.path / "my_lab" / "plots.py").write_text("print('hello')\n")
+    study.edit("from .layers", "# The network itself.\nfrom .layers", name="my_lab/models.py")
+    before = study.artifacts()
     study.run("execute")
+    assert study.artifacts() == before
     study.edit("nn.GELU()", "nn.ReLU()", name="my_lab/layers.py")
-    assert "train net.source_code" in study.run("execute", "--allow-code", code=3).err
+    assert re.search(r"the code in .*layers\.py.* changed", study.run("execute", "--allow-code", code=3).err)
 
 
 @pytest.mark.parametrize(
@@ -62,9 +66,11 @@ def test_the_source_is_in_the_key_and_an_unrelated_file_is_not(study):
         ("my_lab.models", "my_lab.modles", "study.yaml", "no Python source for `my_lab.modles`"),
         (".movedim(2, -1)", "", "my_lab/layers.py", "must give (2, 4, 8, 16, 37)"),
         ("nn.GELU()", "nn.Gelu()", "my_lab/layers.py", "layers.py:"),
+        (".movedim(2, -1)", ".movedim(2, -1).flip(0)", "my_lab/layers.py", "other windows of its batch"),
+        ("head: zero_output", "trainable: [decodr]", "study.yaml", "'decodr', which matches no tensor"),
     ],
 )
-def test_a_mistake_in_the_model_shows_before_anything_is_declared(study, old, new, name, expected):
+def test_a_mistake_in_the_model_shows_before_anything_is_registered(study, old, new, name, expected):
     study.edit(old, new, name=name)
     assert expected in study.run("execute", "--allow-code", code=2).err
     assert not study.ledger()

@@ -5,8 +5,7 @@ from safetensors.numpy import load_file
 
 from studyspec.hashing import file_digest
 from studyspec.months import Months
-from studyspec.plan.settings import LimSettings
-from studyspec.runtime.models.lim import LinearInverseModel, fit_lim
+from studyspec.plan.settings import BaselineSettings
 from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.arrays import read_array
 from support.steps import SMALL, VALIDATION, Steps, of_stores, stats_of
@@ -25,18 +24,22 @@ def oscillation(seed):
 
 
 def fit(steps, store, **settings):
-    return steps.run(fit_lim, LimSettings(domain=SMALL, **settings), of_stores([store], train="train"))
+    return steps.run(
+        BaselineSettings(domain=SMALL, baseline="lim", **settings),
+        of_stores([store], wavelets=False, train="train"),
+    )
 
 
 def test_it_recovers_a_planted_oscillator(tmp_path):
     steps, (states, fields) = Steps(tmp_path), oscillation(1)
     store = steps.store({"main": fields}, CENTURY, VALIDATION)
     lim = fit(steps, store)
-    best = lim.summary["checkpoints"]["best"]
-    assert 2 <= lim.summary["rank"] <= 6
-    assert best == lim.summary["checkpoints"]["last"]
-    assert (best["step"], best["sha256"]) == (0, file_digest(lim.path(best["file"])))
-    leading = max(np.linalg.eigvals(LinearInverseModel.load(lim).propagator), key=abs)
+    best = lim.manifest.summary.checkpoints["best"]
+    propagator = load_file(lim.path(best.file))["propagator"]
+    assert 2 <= len(propagator) <= 6
+    assert best == lim.manifest.summary.checkpoints["last"]
+    assert (best.step, best.sha256) == (0, file_digest(lim.path(best.file)))
+    leading = max(np.linalg.eigvals(propagator), key=abs)
     assert (abs(leading), abs(np.angle(leading))) == pytest.approx((0.9, 0.4), abs=0.03)
 
     evaluation = steps.evaluate([store], "lim", model=lim)
@@ -48,7 +51,7 @@ def test_it_recovers_a_planted_oscillator(tmp_path):
     error = forecast[0, 0].ravel() - read_array(store.validation, "main", "anomalies")[4]
     normalized = (
         wavelets.analyze(torch.tensor(error)).numpy()
-        / read_array(store.fit, "main", "scale")[wavelets.channel]
+        / read_array(store.train_wavelets, "main", "scale")[wavelets.channel]
     )
     found = stats_of(evaluation).columns["coefficient_mse"][0, 0, 0]
     assert found == pytest.approx((normalized**2).mean(), rel=1e-4)
@@ -57,5 +60,5 @@ def test_it_recovers_a_planted_oscillator(tmp_path):
 def test_held_out_members_do_not_shape_it(tmp_path):
     steps, shared = Steps(tmp_path), {"a": oscillation(1)[1], "b": oscillation(2)[1]}
     stores = [steps.store(shared | {"held": oscillation(seed)[1]}) for seed in (3, 4)]
-    first, second = (fit(steps, store, holdout=("held",)).summary for store in stores)
-    assert first == second != fit(steps, stores[0]).summary
+    first, second = (fit(steps, store, holdout=("held",)).manifest.summary for store in stores)
+    assert first == second != fit(steps, stores[0]).manifest.summary

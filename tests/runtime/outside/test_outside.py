@@ -1,7 +1,6 @@
 """Outside forecasts, exports and fresh forecasts, through the command line."""
 
 import shutil
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ import xskillscore as xs
 import studyspec
 from support.cli import FROM_FILE, HEADER, ONE_LOOK, Folder
 from support.ocean import write_ocean
+from support.processes import plain_reports
 
 pytestmark = pytest.mark.usefixtures("no_reports")
 
@@ -26,9 +26,7 @@ def executed(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("executed"))
     write_ocean(folder.path / "sst.nc")
     folder.write(HEAD, FROM_FILE, ONE_LOOK)
-    with mock.patch(
-        "studyspec.audit.reports.render.write_report", lambda _, html, *__, **___: html.parent.mkdir()
-    ):
+    with plain_reports():
         folder.run("execute")
     folder.run("forecast", "study.yaml", "net", "--split", "validation", "--output", "net.nc")
     return folder
@@ -112,10 +110,10 @@ def test_a_table_scores_its_index_and_nothing_else(study):
         ("{init},{lead},27.1", "does not hold anomalies"),
     ],
 )
-def test_a_doubtful_table_is_refused_before_anything_is_declared(study, row, expected):
+def test_a_doubtful_table_is_refused_before_anything_is_registered(study, row, expected):
     as_csv(study, row)
     assert expected in consult(study, f"path: net.csv, {OURS}", 2, "nino34_corr").err
-    assert len(study.ledger("declared")) == 1
+    assert len(study.ledger("registered")) == 1
 
 
 def test_a_fresh_forecast_equals_the_scored_one_and_is_recorded(study):

@@ -6,6 +6,7 @@ from scipy.stats import ks_2samp
 from studyspec.eofs import leading_modes
 from studyspec.errors import InputError, StudyError
 from studyspec.months import Months
+from studyspec.plan.summaries import StoreSummary
 from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.arrays import read_array
 from support.steps import SMALL, TRAIN, VALIDATION, Steps
@@ -33,10 +34,16 @@ def test_anomalies_are_taken_from_the_train_climatology(steps):
     store = steps.store({"main": values}, validation=VALIDATION)
     expected = np.nan_to_num(values[84:] - values[:84].reshape(7, 12, 8, 16).mean(axis=0, dtype=float))
     np.testing.assert_allclose(anomalies(store.validation), expected, atol=1e-6)
-    assert store.fit.summary == {"members": ["main"], "months": str(TRAIN), "ocean_cells": {"main": 122}}
-    assert store.validation.summary["months"] == "1997-01..1997-12"
-    opened = xr.open_zarr(store.train.path("member0.zarr"), consolidated=False, chunks=None)
-    assert opened.sizes == {"month": 84, "cell": 128, "value": 512}
+    assert store.fit.manifest.summary == StoreSummary(
+        members=["main"], months=TRAIN, ocean_cells={"main": 122}
+    )
+    assert store.validation.manifest.summary.months == VALIDATION
+    cells, coefficients = (
+        xr.open_zarr(artifact.path("member0.zarr"), consolidated=False, chunks=None)
+        for artifact in (store.train, store.train_wavelets)
+    )
+    assert cells.sizes == {"month": 84, "cell": 128}
+    assert coefficients.sizes == {"month": 84, "value": 512, "channel": 37}
 
 
 def test_the_trend_is_that_of_a_regression_with_month_effects(steps):
@@ -64,9 +71,10 @@ def test_a_climatology_may_lie_outside_the_months(steps):
 
 def test_each_member_is_normalized_alone_and_names_stay_text(steps):
     store = steps.store({"../a/b": weather(1), "<b>": 5 * weather(2)})
-    assert {file.split("/")[0] for file in store.train.manifest["files"]} == {"member0.zarr", "member1.zarr"}
+    for artifact in (store.train, store.train_wavelets):
+        assert {file.split("/")[0] for file in artifact.manifest.files} == {"member0.zarr", "member1.zarr"}
     for member in ("../a/b", "<b>"):
-        values = read_array(store.train, member, "coefficients")
+        values = read_array(store.train_wavelets, member, "coefficients")
         channels = [values[:, np.equal(CHANNEL, number)] for number in range(37)]
         moments = [(channel.mean(), channel.std()) for channel in channels]
         np.testing.assert_allclose(moments, [(0, 1)] * 37, atol=1e-5)
@@ -74,8 +82,9 @@ def test_each_member_is_normalized_alone_and_names_stay_text(steps):
 
 def test_a_rebuild_gives_the_same_bytes(steps):
     first, second = (steps.store({"main": weather()}, detrend=True, modes=5) for _ in range(2))
-    assert first.fit.manifest["files"] == second.fit.manifest["files"]
-    assert first.train.manifest["files"] == second.train.manifest["files"]
+    assert first.fit.manifest.files == second.fit.manifest.files
+    assert first.train.manifest.files == second.train.manifest.files
+    assert first.train_wavelets.manifest.files == second.train_wavelets.manifest.files
 
 
 def test_modes_project_later_months_on_the_train_eofs(steps):
@@ -98,11 +107,11 @@ def test_modes_of_several_blocks_are_those_of_their_union(shape):
 def test_quantiles_are_mapped_onto_the_members_that_train(steps):
     pulses = np.random.default_rng(0).lognormal(0, 1.2, (96, 1, 1))
     heavy = {name: (weather(seed) - 20) * pulses for seed, name in enumerate("ab")}
-    match = steps.store(heavy | {"held": weather(7)}).train
+    match = steps.store(heavy | {"held": weather(7)}).train_wavelets
     plain = steps.store({"main": weather(9)})
-    mapped = steps.store({"main": weather(9)}, match=(match,), match_holdout=("held",))
+    mapped = steps.wavelets(plain.train, match=match, match_holdout=("held",))
     pool = np.concatenate([read_array(match, member, "coefficients") for member in "ab"])
-    before, after = (read_array(store.train, "main", "coefficients") for store in (plain, mapped))
+    before, after = (read_array(one, "main", "coefficients") for one in (plain.train_wavelets, mapped))
     for inside in (CHANNEL == 0, CHANNEL == 5, CHANNEL == 20):
         wanted, old, new = (values[:, inside].ravel() for values in (pool, before, after))
         assert ks_2samp(new, wanted).statistic < 0.02 < 0.08 < ks_2samp(old, wanted).statistic

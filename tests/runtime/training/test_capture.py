@@ -36,8 +36,8 @@ def test_captured_runs_continuations_and_resumes_end_as_the_eager_run(train, tas
         train(job={"snapshots": tmp_path, "progress": interrupt}, **task)
     resumed = train(job={"snapshots": tmp_path}, **task)
     continued = train(train(steps=2, **task), steps=3, continues=True, **task)
-    assert [run.summary["captured"] for run in (eager, resumed, continued)] == [False, True, True]
-    assert resumed.manifest["files"] == eager.manifest["files"]
+    assert [run.manifest.summary.captured for run in (eager, resumed, continued)] == [False, True, True]
+    assert resumed.manifest.files == eager.manifest.files
     assert last_hash(continued) == last_hash(eager)
 
 
@@ -65,8 +65,11 @@ def test_any_network_ends_as_its_eager_run_and_a_fallback_says_why(train, monkey
     eager = train(**FORECAST)
     graphs.use_stand_in(monkeypatch)
     tried = train(**FORECAST)
-    assert (tried.summary["captured"], tried.summary["eager_because"]) == (because is None, because)
-    assert tried.manifest["files"] == eager.manifest["files"]
+    assert (tried.manifest.summary.captured, tried.manifest.summary.eager_because) == (
+        because is None,
+        because,
+    )
+    assert tried.manifest.files == eager.manifest.files
 
 
 def test_the_trial_leaves_the_generator_as_it_was(train, monkeypatch):

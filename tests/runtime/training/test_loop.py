@@ -49,16 +49,14 @@ def test_continuation_equals_uninterrupted_training(train, whole):
     first = train(steps=3)
     second = train(first, steps=4, continues=True)
     assert last_hash(second) == last_hash(whole) != last_hash(first)
-    assert (
-        second.manifest["files"]["optimizer.safetensors"] == whole.manifest["files"]["optimizer.safetensors"]
-    )
-    assert (second.summary["steps"], second.summary["starts_at_persistence"]) == ([3, 7], None)
+    assert second.manifest.files["optimizer.safetensors"] == whole.manifest.files["optimizer.safetensors"]
+    assert (second.manifest.summary.steps, second.manifest.summary.starts_at_persistence) == ((3, 7), None)
     assert curve(second, "loss") == {3: curve(first, "loss")[3]} | {
         n: curve(whole, "loss")[n] for n in (4, 6, 7)
     }
-    assert min(checkpoint["step"] for checkpoint in second.summary["checkpoints"].values()) > 3
-    for group, count in whole.summary["sampled"].items():
-        assert first.summary["sampled"][group] + second.summary["sampled"][group] == count
+    assert min(checkpoint.step for checkpoint in second.manifest.summary.checkpoints.values()) > 3
+    for group, count in whole.manifest.summary.sampled.items():
+        assert first.manifest.summary.sampled[group] + second.manifest.summary.sampled[group] == count
 
 
 @pytest.mark.parametrize(("damaged", "redone"), [(False, [6, 7]), (True, [1, 2, 3, 4, 5, 6, 7])])
@@ -78,7 +76,10 @@ def test_an_interrupted_run_ends_with_the_same_bytes(train, whole, tmp_path, mon
     taken = []
     resumed = train(job={"snapshots": tmp_path / "saved", "progress": lambda done, total: taken.append(done)})
     assert taken == redone
-    assert (resumed.manifest["files"], resumed.summary) == (whole.manifest["files"], whole.summary)
+    assert (resumed.manifest.files, resumed.manifest.summary) == (
+        whole.manifest.files,
+        whole.manifest.summary,
+    )
 
 
 def test_a_nan_loss_stops_the_run_and_names_the_first_bad_step(steps, store, monkeypatch):

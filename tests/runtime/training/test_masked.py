@@ -1,11 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 
 from studyspec.language.schema.domain import Domain
 from studyspec.months import Months
+from studyspec.plan.summaries import WindowCounts
 from studyspec.runtime.models.predictor import Predictor
 from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.arrays import read_array
@@ -59,9 +58,9 @@ def test_it_learns_and_reports_each_store(steps):
         stores, task="masked", masks=MASKS, pooled=True, sampling="balanced", steps=20, batch=2, lr=3e-3,
         loss={"coefficients": 1, "nino34": 1, "equator": 1, "tendency": 1},
     )  # fmt: skip
-    assert run.summary["windows"] == {"train": (84 - 8 - 3) + (120 - 12 - 3), "selection": 5 + 9}
-    assert run.summary["sampled"] == {"0": 20, "1": 20}
-    assert set(run.summary["checkpoints"]) == {"best", "last", "loss", "rmse"}
+    assert run.manifest.summary.windows == WindowCounts(train=(84 - 8 - 3) + (120 - 12 - 3), selection=5 + 9)
+    assert run.manifest.summary.sampled == {"0": 20, "1": 20}
+    assert set(run.manifest.summary.checkpoints) == {"best", "last", "loss", "rmse"}
     pooled, first, second = (curve(run, "hidden_mse", store) for store in (None, "0", "1"))
     assert pooled[20] == pytest.approx((first[20] + second[20]) / 2)
     assert first[20] < first[0]
@@ -78,7 +77,7 @@ def test_scores_of_a_network_that_predicts_zero(steps):
     true = index[hidden] - index[hidden - 1]
     predicted = np.column_stack([-index[hidden[:, 0] - 1], np.zeros(5)])
     expected = {
-        "hidden_mse": (read_array(store.train, "main", "coefficients")[hidden] ** 2).mean(),
+        "hidden_mse": (read_array(store.train_wavelets, "main", "coefficients")[hidden] ** 2).mean(),
         "equator_rmse": np.sqrt((cells[hidden][..., ocean] ** 2).mean()),
         "nino34_rmse": np.sqrt((cells[hidden][..., 7:12] ** 2).mean()),
         "index_mse": (index[hidden] ** 2).mean(),
@@ -86,7 +85,7 @@ def test_scores_of_a_network_that_predicts_zero(steps):
         "tendency_corr": np.corrcoef(predicted.ravel(), true.ravel())[0, 1],
     }
     assert {metric: curve(run, metric, "0")[0] for metric in expected} == pytest.approx(expected, rel=1e-4)
-    assert run.summary["starts_at_persistence"] is None
+    assert run.manifest.summary.starts_at_persistence is None
 
 
 def test_the_network_never_sees_a_hidden_value(steps, monkeypatch):
@@ -102,7 +101,7 @@ def test_the_network_never_sees_a_hidden_value(steps, monkeypatch):
 def test_the_last_tenth_is_not_trained_on_and_its_masks_are_fixed(steps):
     store, fields = steps.simulated_store(), simulated(TRAIN)
     fields["main"][-8:] += 1
-    changed = replace(store, train=steps.part(store.fit, fields, TRAIN))
+    changed = steps.with_train_values(store, fields)
     first, second = (
         steps.train([s], task="masked", masks=MASKS, steps=2, batch=37) for s in (store, changed)
     )

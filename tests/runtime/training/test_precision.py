@@ -4,8 +4,8 @@ from safetensors.torch import load_file
 
 from studyspec.months import Months
 from studyspec.runtime.execution.executors import choice
+from studyspec.runtime.models import predictor
 from studyspec.runtime.models.precision import precision_on
-from studyspec.runtime.training import predictor
 from studyspec.runtime.training.loss import Objective
 from support import odd_networks
 from support.cli import HEADER, ONE_LOOK, SIMULATED
@@ -35,8 +35,8 @@ def test_a_gpu_gets_what_it_has_hardware_for(monkeypatch, capability, used):
 
 def test_a_cpu_trains_in_float32_whatever_is_declared_and_says_so(train):
     default, declared = train(), train(precision="bf16")
-    assert default.manifest["files"] == declared.manifest["files"]
-    assert default.summary["precision"] == declared.summary["precision"] == "float32"
+    assert default.manifest.files == declared.manifest.files
+    assert default.manifest.summary.precision == declared.manifest.summary.precision == "float32"
 
 
 @pytest.mark.parametrize(
@@ -64,9 +64,9 @@ def test_only_the_networks_training_passes_are_reduced(train, monkeypatch, preci
     assert seen == {(part, dtype, rounds, rounds) for part in ("training", "backward")} | {
         (part, torch.float32, False, False) for part in ("scoring", "loss")
     }
-    saved = [load_file(run.path(name)) for name in run.manifest["files"] if name.endswith(".safetensors")]
+    saved = [load_file(run.path(name)) for name in run.manifest.files if name.endswith(".safetensors")]
     assert {tensor.dtype for state in saved for tensor in state.values()} == {torch.float32}
-    assert (run.summary["precision"], tf32()) == (precision, before)
+    assert (run.manifest.summary.precision, tf32()) == (precision, before)
 
 
 @pytest.mark.parametrize(

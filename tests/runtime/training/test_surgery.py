@@ -21,9 +21,9 @@ def test_the_published_counts_of_a_12_to_14_month_transfer():
         for horizon in (12, 14)
     )
     audit = transplant(network, masked.state_dict(), ())
-    assert (audit["loaded"], len(audit["skipped"])) == (172, 5)
+    assert (audit.loaded, len(audit.skipped)) == (172, 5)
     for name, tensor in network.state_dict().items():
-        assert torch.equal(tensor, masked.state_dict()[name]) == (name not in audit["skipped"])
+        assert torch.equal(tensor, masked.state_dict()[name]) == (name not in audit.skipped)
     assert set_boundary(network, "decoder_last_block") == {
         "trainable": 53,
         "trainable_parameters": 223_621,
@@ -37,7 +37,7 @@ def test_a_second_input_needs_a_declared_fresh_convolution():
     with pytest.raises(InputError, match=r"16×37×3×3, not 16×74×3×3.*`reinitialize`"):
         transplant(network, state, ())
     audit = transplant(network, state, ["first_convolution"])
-    assert (audit["loaded"], set(audit["skipped"])) == (175, set(network.tensor_groups["first_convolution"]))
+    assert (audit.loaded, set(audit.skipped)) == (175, set(network.tensor_groups["first_convolution"]))
 
 
 def test_missing_and_unknown_tensors_are_mismatches():

@@ -6,8 +6,8 @@ import sys
 # The settings are global and cannot all be undone, so they get a process of their own.
 SCRIPT = """
 import torch
-from studyspec.runtime.training.determinism import deterministic
-from studyspec.runtime.training.precision import products
+from studyspec.runtime.models.determinism import deterministic
+from studyspec.runtime.models.precision import products
 
 backends = torch.backends
 switches = [backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv]
