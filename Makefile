@@ -40,7 +40,7 @@ bench-gpu: .venv/.dev
 lint: .venv/.dev tree
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/tree && ../../$(BIN)/lint-imports --no-logo ../../pyproject.toml --no-cache
 
 types: .venv/.dev tree
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy

@@ -7,9 +7,9 @@ import sys
 from contextlib import chdir
 from pathlib import Path
 
-from studyspec.audit.verification.chain import read_chain
+from studyspec.audit.ledger import events
+from studyspec.audit.verification.replay import replay
 from studyspec.audit.verification.report import VerificationReport
-from studyspec.audit.verification.rules import check_rules
 from studyspec.language.document import read_document
 from studyspec.language.problems import Problems
 from studyspec.language.schema.spec import Spec
@@ -74,11 +74,9 @@ def test_links_lead_somewhere():
 
 def test_the_published_ledger_obeys_the_rules_and_holds_the_published_result():
     """It was written by the first release, so this also holds later ones to reading it."""
-    tally = VerificationReport(DOCS)
-    ledger = read_chain(DOCS / "open-data" / "ledger.jsonl", tally)
-    check_rules(ledger, tally)
-    assert not tally.faults
+    ledger = replay(DOCS / "open-data" / "ledger.jsonl", report := VerificationReport(DOCS))
+    assert not report.faults
     page = (DOCS / "open-data.md").read_text(encoding="utf-8").replace("−", "-")
-    rows = [row for row in ledger.last("tested")["judgement"]["rows"] if row["metric"] == "rmse"]
+    rows = [dict(row) for row in ledger.find(events.Tested)[-1].judgement.rows if row.metric == "rmse"]
     assert len(rows) == 3
     assert all("{delta:+.3f} [{low:+.3f}, {high:+.3f}]".format(**row) in page for row in rows)

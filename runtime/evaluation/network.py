@@ -17,9 +17,6 @@ from studyspec.runtime.representations.device import DeviceSeries
 from studyspec.runtime.representations.wavelets import Wavelets
 from studyspec.runtime.stores.arrays import Array
 
-# Grid cells in a batch. A CPU is fastest while the activations fit its caches; a GPU wants many windows.
-_CPU_CELLS, _GPU_CELLS = 2 * 24 * 48, 64 * 24 * 48
-
 
 class DeviceWindows:
     """Where a method takes a predictor, None is one that changes nothing: persistence."""
@@ -40,7 +37,7 @@ class DeviceWindows:
         """
         if predictor:
             predictor.network.eval()
-        for batch in self.windows.batches(batch_size(self.representation)):
+        for batch in self.windows.batches(self.representation.scoring_batch):
             context, target = self.values[batch, : self.context], self.values[batch, self.context :, 0]
             change = predictor(context) if predictor else torch.zeros_like(target)
             last = self.anomalies[batch, self.context - 1 : self.context]
@@ -86,11 +83,6 @@ class NetworkForecaster:
 def sliding(months: Tensor, length: int) -> Tensor:
     """A (window, month, ...) view of every run of `length` months."""
     return months.unfold(0, length, 1).movedim(-1, 1)
-
-
-def batch_size(representation: Representation) -> int:
-    cells = _CPU_CELLS if representation.channel.is_cpu else _GPU_CELLS
-    return max(1, cells // (representation.rows * representation.columns))
 
 
 @torch.no_grad()

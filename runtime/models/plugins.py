@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from studyspec.language.plugins import Plugin
 from studyspec.language.schema.runs import PluginSpec
 from studyspec.runtime.models.geometry import Geometry
 
-_BATCH, _ROUND_OFF = 4, 1e-5
+_ROUND_OFF = 1e-5
 
 _allowed: dict[str, Plugin] = {}
 _imported: dict[str, tuple[Path, str]] = {}
@@ -82,9 +83,11 @@ def _probe(network: nn.Module, geometry: Geometry, spec: PluginSpec) -> None:
 
 
 @torch.no_grad()
-def refuse_mixing(network: nn.Module, geometry: Geometry, spec: PluginSpec, device: torch.device) -> None:
+def refuse_mixing(
+    network: nn.Module, geometry: Geometry, spec: PluginSpec, device: torch.device, size: int
+) -> None:
     """Later windows hold the earlier ones' targets, so a forecast must not depend on the other rows."""
-    shape = (_BATCH, geometry.context, geometry.rows, geometry.columns, geometry.in_channels)
+    shape = (size, geometry.context, geometry.rows, geometry.columns, geometry.in_channels)
     first, second = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0)).to(device)
 
     def forecast(batch: Tensor) -> Tensor:
@@ -92,17 +95,17 @@ def refuse_mixing(network: nn.Module, geometry: Geometry, spec: PluginSpec, devi
             found: Tensor = network.eval()(batch.clone())
         return found
 
-    for size in (_BATCH, 2):
-        together = forecast(first[:size])
-        for row in range(size):
-            others = second[:size].clone()
-            others[row] = first[row]
-            if (forecast(others)[row] - together[row]).abs().max() > _ROUND_OFF * together.abs().max():
-                raise InputError(
-                    f"The model {spec.type} gives a window another forecast when the other windows of its "
-                    "batch change. Those hold the months that it is to predict. Keep the first axis apart "
-                    "in `forward`: no mean, attention, batch statistics or memory across it."
-                )
+    together, rows = forecast(first), torch.arange(size, device=device)
+    # Any two rows differ in some bit of their number, so one of these sets keeps the one and not the other.
+    for bit, value in product(range((size - 1).bit_length()), (0, 1)):
+        kept = rows >> bit & 1 == value
+        changed = forecast(first.where(kept.view(-1, 1, 1, 1, 1), second))
+        if (changed - together)[kept].abs().max() > _ROUND_OFF * together.abs().max():
+            raise InputError(
+                f"The model {spec.type} gives a window another forecast when the other windows of its batch "
+                "change. Those hold the months that it is to predict. Keep the first axis apart in "
+                "`forward`: no mean, attention, batch statistics or memory across it."
+            )
 
 
 @contextmanager

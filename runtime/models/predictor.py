@@ -45,7 +45,8 @@ class Predictor:
 
     def check_independence(self) -> None:
         if isinstance(self.model, PluginSpec):
-            refuse_mixing(self.network, self.geometry, self.model, self.zeroed.device)
+            for size in sorted({4, self.representation.scoring_batch}):
+                refuse_mixing(self.network, self.geometry, self.model, self.zeroed.device, size)
 
     def __call__(self, values: Tensor) -> Tensor:
         """(window, month, input, value) to (window, month, value). Whatever is scored runs in float32."""

@@ -9,6 +9,9 @@ from torch import Tensor, nn
 from studyspec.runtime.stores.arrays import Array
 from studyspec.runtime.stores.series import Series
 
+# Grid cells in a batch. A CPU is fastest while the activations fit its caches; a GPU wants many windows.
+_CPU_CELLS, _GPU_CELLS = 2 * 24 * 48, 64 * 24 * 48
+
 
 class Representation(nn.Module, ABC):
     """Converts between a month's field (cell), its packed values (value) and the network's dense map.
@@ -30,6 +33,10 @@ class Representation(nn.Module, ABC):
             self.register_buffer(name, self.gather(axis))
         self.register_buffer("band", torch.zeros_like(self.channel))
         self.size = len(self.channel)
+
+    @property
+    def scoring_batch(self) -> int:
+        return max(1, (_CPU_CELLS if self.channel.is_cpu else _GPU_CELLS) // (self.rows * self.columns))
 
     @abstractmethod
     def stored(self, series: Series, side: int) -> Array:

@@ -11,7 +11,7 @@ from studyspec.errors import InputError
 from studyspec.language.metrics import correlation
 from studyspec.language.schema.domain import EQUATOR
 from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.evaluation.network import batch_size, collect, sliding
+from studyspec.runtime.evaluation.network import collect, sliding
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.determinism import RandomStream, generator
 from studyspec.runtime.models.predictor import Predictor
@@ -76,7 +76,7 @@ class MaskedTask:
 
     def _reconstruct(self, predictor: Predictor, tail: DeviceSeries) -> Iterator[dict[str, Tensor]]:
         windows = sliding(tail.coefficients, self.length)
-        for numbers in torch.split(torch.arange(len(windows)), batch_size(self.representation)):
+        for numbers in torch.split(torch.arange(len(windows)), self.representation.scoring_batch):
             values = windows[numbers]
             errors = self._errors(predictor, values, self._fixed_masks(numbers), tail.scale, tail.weights)
             yield self._statistics(errors, values[:, :, 0])

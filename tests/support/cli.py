@@ -1,7 +1,9 @@
 """Running the command line as a user would, and small studies to run it on."""
 
+import html
 import io
 import json
+import re
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
@@ -37,6 +39,24 @@ consultations:
   first: {reference: persistence, candidates: [net], thresholds: adoption}
 final_test: {model: net, expectation: Little skill.}
 """
+# One huge step leaves `wild` far worse than any other run.
+RUNS = """\
+candidates:
+  wild: {model: small, steps: 1, lr: 3}
+  net: {model: small, protocol: quick, head: zero_output}
+  spare: {like: net, seed: 1}
+"""
+BRANCHING = (
+    RUNS
+    + """\
+consultations:
+  first: {reference: persistence, candidates: [wild], branches: {unresolved: second, otherwise: stop}}
+  second: {reference: persistence, candidates: [spare]}
+"""
+)
+CLEAR_WIN = RUNS.replace("  spare: {like: net, seed: 1}\n", "") + (
+    "consultations:\n  first: {reference: wild, candidates: [net]}\n"
+)
 
 
 @dataclass
@@ -61,7 +81,7 @@ class Folder:
         self.write(text.replace(old, new), name=name)
 
     def run(self, *arguments, code=0):
-        """Run a command in this process, which saves loading torch again, and check its exit code."""
+        """Run a command in this process, which saves loading torch again, and check any `code`."""
         out, err = io.StringIO(), io.StringIO()
         with (
             chdir(self.path),
@@ -74,7 +94,7 @@ class Folder:
                 main()
             except SystemExit as end:
                 outcome = Outcome(end.code or 0, out.getvalue(), err.getvalue())
-        assert outcome.code == code, outcome.out + outcome.err
+        assert code in (None, outcome.code), outcome.out + outcome.err
         return outcome
 
     def spawn(self, *arguments, **options):
@@ -92,6 +112,18 @@ class Folder:
         path = self.path / "workspace" / "ledger.jsonl"
         entries = map(json.loads, path.read_text().splitlines() if path.exists() else [])
         return [entry for entry in entries if not kinds or entry["kind"] in kinds]
+
+    def kinds(self):
+        return [entry["kind"] for entry in self.ledger()]
+
+    def outcomes(self):
+        return {(row["consultation"], row["candidate"]): row["outcome"] for row in self.sql("FROM decisions")}
+
+    def page_one(self, study="tiny"):
+        """The text of the report's first page."""
+        page = (self.path / "workspace" / "reports" / f"{study}.html").read_text(encoding="utf-8")
+        summary = page.partition('<div class="summary">')[2].partition("<section>")[0]
+        return " ".join(html.unescape(re.sub("<[^>]+>", " ", re.sub("</?code>", "", summary))).split())
 
     def artifacts(self):
         return {path.name for path in (self.path / "workspace" / "artifacts").glob("*")}

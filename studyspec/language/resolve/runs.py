@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from studyspec.baselines import BASELINES
 from studyspec.language.plugins import Plugin
@@ -166,7 +165,7 @@ class Runs:
     def _outside(self, definition: Definition) -> Run:
         scope = definition.scope
         run = self.built_in(definition.id, self.stores.target(scope), scope)
-        common: dict[str, Any] = run.id, definition.place, {}, run.damaged
+        common = run.id, definition.place, {}, run.damaged
         return OutsideRun(*common, "outside", run.domain, run.stores, definition.value, scope.folder)
 
     def _twin(self, definition: Definition) -> Run:

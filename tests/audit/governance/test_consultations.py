@@ -5,51 +5,23 @@ from unittest import mock
 import pytest
 
 from studyspec.plan.settings import EvaluateSettings, TrainSettings
-from support.cli import FROM_FILE, HEADER, ONE_LOOK
+from support.cli import BRANCHING, CLEAR_WIN, FROM_FILE, HEADER, ONE_LOOK
 from support.ocean import write_ocean
 
-pytestmark = pytest.mark.usefixtures("no_reports")
-
-# One huge step leaves `wild` far worse than any other run.
-BRANCHING = """\
-candidates:
-  wild: {model: small, steps: 1, lr: 3}
-  net: {model: small, protocol: quick, head: zero_output}
-  spare: {like: net, seed: 1}
-consultations:
-  first: {reference: persistence, candidates: [wild], branches: {unresolved: second, otherwise: stop}}
-  second: {reference: persistence, candidates: [spare]}
-"""
-CLEAR_WIN = BRANCHING.split("consultations")[0].replace("  spare: {like: net, seed: 1}\n", "") + (
-    "consultations:\n  first: {reference: wild, candidates: [net]}\n"
-)
+pytestmark = pytest.mark.usefixtures("first_page_only")
 
 
-@pytest.fixture
-def study(folder):
-    write_ocean(folder.path / "sst.nc")
-    folder.write(HEADER, FROM_FILE, ONE_LOOK)
-    return folder
-
-
-def kinds(folder):
-    return [entry["kind"] for entry in folder.ledger()]
-
-
-def outcomes(folder):
-    return {(row["consultation"], row["candidate"]): row["outcome"] for row in folder.sql("FROM decisions")}
-
-
-def test_the_declaration_precedes_training_and_a_second_run_does_nothing(study):
+def test_the_declaration_precedes_training_and_a_second_run_does_nothing(study, remembered_steps):
     from studyspec.runtime.training import train
 
+    remembered_steps.stop()
     seen, real = [], train.train
-    with mock.patch.object(train, "train", lambda job: seen.append(kinds(study)) or real(job)):
+    with mock.patch.object(train, "train", lambda job: seen.append(study.kinds()) or real(job)):
         study.run("execute")
         before = study.ledger(), study.artifacts()
         assert study.run("execute").err == ""
-    assert seen == [["sealed", "declared", "read"]]
-    assert kinds(study) == ["sealed", "declared", "read", "look", "scoring", "concluded"]
+    assert seen == [["sealed", "read", "registered"]]
+    assert study.kinds() == ["sealed", "read", "registered", "look", "scoring", "concluded"]
     assert (study.ledger(), study.artifacts()) == before
 
 
@@ -65,7 +37,7 @@ def test_cosmetic_edits_rerun_only_the_report(study):
     study.edit("sst.nc", "moved.nc")
     study.run("execute")
     assert (study.ledger(), study.artifacts()) == before
-    assert list(outcomes(study)) == [("first", "renamed")]
+    assert list(study.outcomes()) == [("first", "renamed")]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +64,7 @@ def test_an_amended_rule_takes_no_look_keeps_the_old_result_and_cannot_adopt(stu
     study.edit("min_effect: 900", "min_effect: 0")
     study.run("amend", "--reason", "The threshold was a typo.")
     assert "post hoc" in study.run("execute").out
-    assert outcomes(study) == {("first@6", "net"): "too_small", ("first", "net"): "unresolved"}
+    assert study.outcomes() == {("first@6", "net"): "too_small", ("first", "net"): "unresolved"}
     assert study.column("SELECT outcome_by_rule FROM decisions WHERE post_hoc") == ["adopted"]
     assert len(study.ledger("look")) == 1
     study.run("amend", "--reason", "Again.", code=2)
@@ -127,6 +99,8 @@ def test_a_renamed_study_shares_the_budget(study):
     study.run("execute")
     study.edit("first: {reference: persistence", "other: {reference: zero")
     study.edit("zero_output", "zero_output, seed: 1")
+    assert "the same study as `tiny`" in study.run("execute", code=3).err
+    study.run("amend", "--reason", "Another question.")
     assert "spent 1 of 1" in study.run("execute", code=3).err
 
 
@@ -146,7 +120,7 @@ def test_an_exploratory_look_is_recorded_outside_the_budget_and_makes_its_candid
 def test_a_branch_not_taken_leaves_nothing_until_an_amendment_takes_it(study):
     study.write(HEADER, FROM_FILE, BRANCHING)
     log = study.run("execute").err
-    assert outcomes(study) == {("first", "wild"): "worse"}
+    assert study.outcomes() == {("first", "wild"): "worse"}
     manifests = "".join(path.read_text() for path in study.path.glob("workspace/artifacts/*/manifest.json"))
     assert "spare" not in log + manifests + str(study.sql("FROM scores"))
     study.write(
@@ -156,8 +130,8 @@ def test_a_branch_not_taken_leaves_nothing_until_an_amendment_takes_it(study):
         "amendments: [{after: first, outcome: worse, take: second, reason: Why not.}]",
     )
     study.run("execute")
-    assert kinds(study)[6:8] == ["amended", "declared"]
-    assert ("second", "spare") in outcomes(study)
+    assert study.kinds()[6:8] == ["amended", "look"]
+    assert ("second", "spare") in study.outcomes()
 
 
 def test_comparisons_share_one_look_and_conditions_decide_which_run(study):
@@ -184,10 +158,10 @@ consultations:
 @pytest.mark.parametrize("option", [["--no-consult"], ["--until", "net"]])
 def test_training_alone_declares_nothing_and_opens_nothing(study, option):
     assert "Not yet consulted: first" in study.run("execute", *option).out
-    assert kinds(study) == ["sealed", "read"]
+    assert study.kinds() == ["sealed", "read"]
     assert study.column("SELECT DISTINCT split FROM scores") == ["train_tail"]
     study.run("execute")
-    assert study.ledger("declared")[0]["already_trained"] == ["net"]
+    assert study.ledger("registered")[0]["already_trained"] == ["net"]
 
 
 def test_selection_on_validation_waits_for_the_look(study):
@@ -202,7 +176,10 @@ def test_selection_on_validation_waits_for_the_look(study):
 def test_a_finished_consultation_survives_an_upgrade(study):
     study.run("execute")
     before = study.ledger(), study.sql("FROM checkpoints"), study.sql("FROM comparisons")
-    with mock.patch.object(TrainSettings, "version", 99), mock.patch.object(EvaluateSettings, "version", 99):
+    with (
+        mock.patch.object(TrainSettings, "revision", 99),
+        mock.patch.object(EvaluateSettings, "revision", 99),
+    ):
         assert "train net" not in study.run("execute").err
     assert (study.ledger(), study.sql("FROM checkpoints"), study.sql("FROM comparisons")) == before
 
@@ -242,4 +219,4 @@ def test_seeds_are_replicates_whose_mean_is_compared(study):
 
 def test_power_takes_no_look(study):
     assert "with 80% power" in study.run("power").out
-    assert kinds(study) == ["read"]
+    assert study.kinds() == ["read"]

@@ -8,17 +8,15 @@ import pytest
 from support.cli import FROM_FILE, HEADER, ONE_LOOK, Folder
 from support.ocean import write_ocean
 
-pytestmark = pytest.mark.usefixtures("no_reports")
+pytestmark = pytest.mark.usefixtures("first_page_only")
 
 SPLITS = "train: 1991..2005, validation: 2006..2009, test: 2010..2013"
 
 
 @pytest.fixture
-def study(folder):
-    write_ocean(folder.path / "sst.nc")
-    folder.write(HEADER, FROM_FILE, ONE_LOOK)
-    folder.run("execute")
-    return folder
+def study(study):
+    study.run("execute")
+    return study
 
 
 def other_study(folder, splits):
@@ -40,7 +38,8 @@ def rerun(study, name, **ocean):
     return again
 
 
-def test_garbage_in_later_months_changes_nothing_that_comes_before_them(study):
+def test_garbage_in_later_months_changes_nothing_that_comes_before_them(study, remembered_steps):
+    remembered_steps.stop()
     checkpoints, scores = "SELECT sha256 FROM checkpoints ORDER BY ALL", "FROM scores ORDER BY ALL"
     test, validation = rerun(study, "t", scrambled="2010..2013"), rerun(study, "v", scrambled="2006..2009")
     assert study.sql(checkpoints) == test.sql(checkpoints) == validation.sql(checkpoints)
@@ -129,14 +128,15 @@ def test_a_rehearsal_takes_every_branch_and_leaves_the_real_ledger_alone(folder)
     assert taken == [{"consultation": name, "tier": "E2-SIM"} for name in ("final_test", "first", "second")]
     folder.edit("steps: 6", "steps: 600")
     folder.run("execute", "--rehearse")
-    with mock.patch("studyspec.audit.verification.verify.check_reports"):
-        folder.run("verify", "--workspace", "workspace/rehearsal")
+    folder.run("verify", "--workspace", "workspace/rehearsal")
     assert folder.ledger() == [] and folder.artifacts() == set()
 
 
 def test_a_crashed_read_cannot_be_completed_on_other_values(study):
     study.run("freeze")
-    with mock.patch("studyspec.runtime.execution.final.judge", side_effect=OSError("No space left")):
+    with mock.patch(
+        "studyspec.audit.governance.conclusions.BuiltRuns.test", side_effect=OSError("No space left")
+    ):
         study.run("final-test", code=1)
     write_ocean(study.path / "sst.nc", scrambled="2011..2011")
     assert "values changed after their read began" in study.run("final-test", code=3).err
@@ -147,6 +147,7 @@ def test_a_crashed_read_cannot_be_completed_on_other_values(study):
 
 def test_a_test_split_cannot_be_tried_piece_by_piece(study):
     study.edit("2010..2013", "2010..2011")
+    study.run("amend", "--reason", "Half will do.")
     study.run("freeze")
     study.run("final-test")
     study.edit("2010..2011", "2012..2013")
@@ -154,12 +155,25 @@ def test_a_test_split_cannot_be_tried_piece_by_piece(study):
     assert "a second read" in study.run("freeze", code=3).err
 
 
-def test_observed_values_cannot_pose_as_a_simulation(study):
-    spec = other_study(study, "train: 1991..2005, validation: 2010..2013")
-    study.edit("allowed_use", "simulation_calendar: true, allowed_use", name=spec)
-    assert "same values as the observed store `tiny.sst`" in study.run("execute", spec, code=3).err
-    write_ocean(study.path / "copy.nc", seed=1)
-    assert "E2-SIM" in study.run("execute", spec).out
+def test_a_seal_is_announced_and_moves_freely_until_the_first_look(folder):
+    write_ocean(folder.path / "sst.nc")
+    folder.write(HEADER, FROM_FILE, ONE_LOOK)
+    assert "Sealed 2010-01..2013-12" in folder.run("execute", "--no-consult").err
+    folder.edit("test: 2010..2013", "test: 2014..2017")
+    assert "no longer seals 2010-01..2013-12" in folder.run("execute").err
+    folder.run("inspect", "sst.nc", "--month", "2011-05")
+    folder.run("inspect", "sst.nc", "--month", "2015-05", code=3)
+    assert "Amendment" not in folder.page_one()
+    folder.edit("test: 2014..2017", "test: 2015..2018")
+    assert "moved after its first look" in folder.run("execute", code=3).err
+    folder.run("amend", "--reason", "The record has grown.")
+    folder.run("execute")
+    assert "the test months moved" in folder.page_one()
+    folder.run("verify")
+
+
+def test_joining_a_workspace_is_announced(study):
+    assert "`other` joins the workspace" in study.run("execute", other_study(study, SPLITS)).err
 
 
 def test_running_from_another_folder_does_not_start_the_study_afresh(study, tmp_path_factory):
