@@ -13,12 +13,12 @@ from arch.bootstrap import MovingBlockBootstrap
 from benchmarks.measuring import Effort, Row, race, speedup
 from studyspec.audit.statistics.intervals import differences
 from studyspec.audit.statistics.records import Array, WindowStats
-from studyspec.audit.statistics.scores import MOMENTS
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap
 from studyspec.months import month_name
 
 METRICS = ("rmse", "window_acc", "nino34_corr")
+MOMENTS = ("forecast_mean", "observed_mean", "forecast_square", "observed_square", "product")
 TARGETS = {35: 50, 1955: 10}
 DOMAIN, BOOTSTRAP = Domain(), Bootstrap(resamples=10_000)
 

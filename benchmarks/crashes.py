@@ -82,7 +82,7 @@ def trial(seed: int, seconds: float, expected: dict[str, list]) -> tuple[str, li
                 folder.run("verify")
             finish(folder)
             differing = [name for name, rows in results(folder).items() if rows != expected[name]]
-            return landed, differing + ["a finished step"] * (not kept <= manifests(folder))
+            return landed, differing if kept <= manifests(folder) else [*differing, "a finished step"]
 
 
 def manifests(folder: Folder) -> set[str]:

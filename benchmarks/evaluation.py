@@ -13,9 +13,9 @@ import xskillscore
 from benchmarks.cases import Case, library_inverse, public_twin
 from benchmarks.measuring import Effort, Row, race, speedup
 from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.evaluation import forecasters
-from studyspec.runtime.evaluation.reduction import Columns, measure
-from studyspec.runtime.evaluation.windows import Scored, sliding
+from studyspec.runtime.evaluation.network import DeviceWindows, sliding
+from studyspec.runtime.evaluation.reduction import Columns
+from studyspec.runtime.evaluation.windows import Windows
 from studyspec.runtime.models.determinism import deterministic
 from studyspec.runtime.models.predictor import Predictor
 from studyspec.runtime.representations.wavelets import DTCWTInverse, Wavelets
@@ -26,18 +26,18 @@ BATCHES = (1, 2, 4, 8)
 
 
 @deterministic()
-def ours(predictor: Predictor, member: Scored) -> Columns:
-    return measure(forecasters.network(predictor, member), member)
+def ours(predictor: Predictor, member: DeviceWindows) -> Columns:
+    return member.measure(predictor)
 
 
 class Peer:
-    """It takes four statistics for each window and lead, where ours takes twenty."""
+    """It takes four statistics for each window and lead, where ours takes about twenty."""
 
-    def __init__(self, predictor: Predictor, member: Scored, settings: TrainSettings) -> None:
+    def __init__(self, predictor: Predictor, member: DeviceWindows, settings: TrainSettings) -> None:
         self.member, self.context = member, settings.domain.context
         self.length = self.context + settings.domain.horizon
         self.network, self.inverse = public_twin(predictor, settings, inputs=1).eval(), DTCWTInverse()
-        self.maps = sliding(member.representation.spread(member.resident.coefficients), self.length)
+        self.maps = sliding(member.representation.spread(member.data.coefficients), self.length)
         self.scale = member.representation.spread(member.scale[None])
         regions = FIELD, nino34_region(settings.domain, "The peer")
         self.area, self.nino34 = (xr.DataArray(member.weights[row].numpy(), dims="cell") for row in regions)
@@ -46,7 +46,7 @@ class Peer:
     def __call__(self, batch: int) -> Columns:
         contexts = torch.split(self.maps[:, : self.context], batch)
         changes = [library_inverse(self.inverse, self.network(one) * self.scale) for one in contexts]
-        fields = sliding(self.member.anomalies, self.length)
+        fields = self.member.anomalies
         forecast, observed = (
             xr.DataArray(values.numpy(), dims=("window", "lead", "cell"))
             for values in (fields[:, self.context - 1, None] + torch.cat(changes), fields[:, self.context :])
@@ -65,7 +65,7 @@ def rows(effort: Effort) -> Iterator[Row]:
         domain = job.settings.domain
         (series,) = side_by_side(open_stores(job.inputs, "validation"))
         months = domain.context + domain.horizon - 1 + domain.windows(series.months) // effort.shrink
-        member = Scored(series.tail(months), domain, Wavelets(*domain.grid))
+        member = DeviceWindows(Windows(series.tail(months), domain), Wavelets(*domain.grid))
     predictor = Predictor(job.settings, member.representation, inputs=1)
     peer = Peer(predictor, member, job.settings)
     found, expected = ours(predictor, member), peer(1)
@@ -73,5 +73,6 @@ def rows(effort: Effort) -> Iterator[Row]:
         np.testing.assert_allclose(found[name], expected[name], rtol=1e-4, atol=1e-4)
     own, *theirs = race(effort, partial(ours, predictor, member), *(partial(peer, size) for size in BATCHES))
     best, batch = min(zip(theirs, BATCHES, strict=True))
-    name = f"Evaluation per window, of {member.windows}"
-    yield speedup(name, own / member.windows, best / member.windows, f"public stack at batch {batch}", 1.4)
+    windows = len(member.windows)
+    name = f"Evaluation per window, of {windows}"
+    yield speedup(name, own / windows, best / windows, f"public stack at batch {batch}", 1.4)

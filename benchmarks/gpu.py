@@ -57,7 +57,8 @@ class Contender:
     compiled: str | None = None  # a mode of torch.compile
 
     def __str__(self):
-        return f"{self.network}, {self.precision}" + f", compiled ({self.compiled})" * bool(self.compiled)
+        mode = f", compiled ({self.compiled})" if self.compiled else ""
+        return f"{self.network}, {self.precision}{mode}"
 
 
 OURS = [Contender("ours", precision) for precision in ("float32", "tf32", "bf16")]
@@ -137,14 +138,14 @@ def trainer(folder, size, months, members, held_out):
 
     def train(progress, **settings):
         job = {"device": size.device, "progress": progress}
-        return steps.train([store], job=job, holdout=names[:held_out], **shared | settings).summary
+        return steps.train([store], job=job, holdout=names[:held_out], **shared | settings).manifest.summary
 
     return train
 
 
 def how(summary):
-    launch = "captured" if summary["captured"] else f"eager ({summary['eager_because'] or 'no graphs here'})"
-    return f"ran in {summary['precision']}, {launch}"
+    launch = "captured" if summary.captured else f"eager ({summary.eager_because or 'no graphs here'})"
+    return f"ran in {summary.precision}, {launch}"
 
 
 def time_steps(size, contenders, started):
@@ -180,7 +181,7 @@ def time_pretraining(size, started):
         began = time.perf_counter()
         try:
             summary = train(stop_at_deadline, steps=size.steps, validate_every=size.cadence)
-            scored = f"{summary['windows']['selection']:,} windows scored every {size.cadence:,}"
+            scored = f"{summary.windows.selection:,} windows scored every {size.cadence:,}"
             outcome = f"{size.steps:,} steps, {scored}, {how(summary)}"
         except TimeoutError as reached:
             outcome = f"unfinished, at {reached}"
