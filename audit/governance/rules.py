@@ -66,6 +66,10 @@ def _(entry: events.Registered, history: History) -> None:
     proposed = history.registered | {node.digest: node for node in entry.consultations}
     for change in tree.changes(history.registered, proposed):
         _require(False, f"it changes the registered tree without an amendment ({change})")
+    for node in (node for node in entry.consultations if not node.binding):
+        leads_on = any(proposed[target].binding for target in node.branches.values() if target in proposed)
+        looks = leads_on or node.declaration.split == "validation"
+        _require(not looks, f"`{node.name}` takes or leads to a look, so it must be binding")
     if history.budget is not None and entry.budget is not None:
         _require(
             entry.budget <= history.budget, f"it raises the budget from {history.budget} without an amendment"

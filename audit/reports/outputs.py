@@ -32,6 +32,7 @@ class Receipt(Section):
     ledger_head: str
     code: str
     files: dict[str, str]
+    """Empty while they are being written."""
 
 
 class ReportFiles:
@@ -51,20 +52,22 @@ class ReportFiles:
         current = (
             self.receipt_path.is_file() and self.receipt_path.read_bytes() == self._receipt(evidence).encode()
         )
+        if current and not again and self.pdf.is_file():
+            return
+        write_text(self.receipt_path, self._receipt(evidence, finished=False))
         if again or not current:
             from studyspec.audit.reports.render import write_report
 
             note("Writing the report.")
-            self.receipt_path.unlink(missing_ok=True)
             write_report(evidence, self.html, self.pdf, note)
-        elif not self.pdf.is_file():  # Pango was missing, and may be there now
-            self.receipt_path.unlink()
+        else:  # Pango was missing, and may be there now
             write_pdf(self.html, self.pdf, note)
-        if not self.receipt_path.is_file():
-            write_text(self.receipt_path, self._receipt(evidence))
+        write_text(self.receipt_path, self._receipt(evidence))
 
-    def _receipt(self, evidence: Evidence) -> str:
-        files = {file.name: file_digest(file) for file in (self.html, self.pdf) if file.is_file()}
+    def _receipt(self, evidence: Evidence, *, finished: bool = True) -> str:
+        files = {
+            file.name: file_digest(file) for file in (self.html, self.pdf) if finished and file.is_file()
+        }
         receipt = Receipt(
             record=evidence.stamp(prose=True), ledger_head=evidence.ledger.head, code=code_hash(), files=files
         )

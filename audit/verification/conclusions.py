@@ -25,6 +25,8 @@ Faults = Iterator[str]
 def check_conclusions(index: ArtifactIndex, ledger: Ledger, report: VerificationReport) -> None:
     for entry in ledger.find(events.Evaluated):
         report.collect(place_of(entry), _run_faults(entry, index))
+        if isinstance(entry, events.Described | events.Rebuilt):
+            report.collect(place_of(entry), _later_run_faults(entry, ledger))
         if isinstance(entry, events.Judged):
             report.collect(place_of(entry), _judgement_faults(entry, index, ledger, report))
         elif isinstance(entry, events.Rebuilt):
@@ -48,6 +50,15 @@ def _run_faults(entry: events.Evaluated, index: ArtifactIndex) -> Faults:
             yield f"`{name}` was tested with another checkpoint than was frozen"
         if not all(_is_as_declared(one, name, entry, index) for one in evaluations):
             yield f"`{name}` was scored in another role, or on other data, than was declared"
+
+
+def _later_run_faults(entry: events.Evaluated, ledger: Ledger) -> Faults:
+    """After its conclusion, a consultation scores no new run but a built-in one."""
+    if ended := ledger.before(entry).first(events.Concluded, entry.digest):
+        scored, declared = set(map(ended.declaration.identities, ended.evaluations)), entry.declaration
+        for name in entry.evaluations:
+            if declared.runs[name].role != "built_in" and declared.identities(name) not in scored:
+                yield f"`{name}` was scored after the conclusion, and is not a built-in run"
 
 
 def _is_as_declared(evaluation: Artifact, name: str, entry: events.Evaluated, index: ArtifactIndex) -> bool:
@@ -110,9 +121,17 @@ def _post_hoc(
 
 def _rebuild_faults(entry: events.Rebuilt, index: ArtifactIndex, ledger: Ledger) -> Faults:
     ended = ledger.before(entry).first(events.Concluded, entry.digest)
-    for stated, derived in zip(entry.runs, reproductions(entry, ended, index), strict=True) if ended else ():
-        claims = ({"identical": one.identical, **one.differences} for one in (stated, derived))
-        yield from (f"`{stated.run}`: {fault}" for fault in disagreements(*claims))
+    stated = {one.run: one for one in entry.runs}
+    if len(stated) < len(entry.runs) or stated.keys() - entry.evaluations.keys():
+        yield "it reports on a run twice, or on one that it did not rebuild"
+    for derived in reproductions(entry, ended, index) if ended else ():
+        if derived.run not in stated:
+            yield f"it does not say how `{derived.run}` came out"
+        else:
+            claims = (
+                {"identical": one.identical, **one.differences} for one in (stated[derived.run], derived)
+            )
+            yield from (f"`{derived.run}`: {fault}" for fault in disagreements(*claims))
 
 
 def _claims(judgement: Judgement) -> dict[str, list[Json]]:

@@ -19,23 +19,20 @@ Faults = Iterator[str]
 
 
 def check_lineage(index: ArtifactIndex, ledger: Ledger, report: VerificationReport) -> None:
-    rehearsed = bool(ledger.declarations) and all(one.rehearsal for one in ledger.declarations.values())
     for artifact in index.all():
         report.collect(artifact.folder, _address_faults(artifact, index))
         report.collect(artifact.folder, _summary_faults(artifact, index))
-        if not (
-            rehearsed and artifact.manifest.synthetic
-        ):  # a rehearsal starts afresh beside earlier ones' files
+        if not (report.rehearsed and artifact.manifest.synthetic):
             report.collect(artifact.folder, _reading_faults(artifact, index, ledger))
     for entry in ledger.entries:
         for identity, pin in entry.pins.items() if isinstance(entry, Evaluated | Frozen) else ():
             with report.checking(place_of(entry)):
                 if index.pinned(pin).manifest.identity != identity:
                     report.fault(f"{place_of(entry)}: artifacts/{pin.key} is not the step that it pins")
-    _check_code(index, report)
+    _check_code(index, ledger, report)
 
 
-def _check_code(index: ArtifactIndex, report: VerificationReport) -> None:
+def _check_code(index: ArtifactIndex, ledger: Ledger, report: VerificationReport) -> None:
     for folder in sorted(index.code.glob("[!.]*")):
         with report.checking(folder):
             report.checked["plugged-in models"] += 1
@@ -43,7 +40,10 @@ def _check_code(index: ArtifactIndex, report: VerificationReport) -> None:
                 report.fault(f"{folder} was altered: it is not the source that its hash names")
     used = {one.manifest.data for one in index.all() if one.manifest.kind == "train"}
     for address in sorted(address for address in used if address and not (index.code / address).is_dir()):
-        report.note(f"The source of a plugged-in model, code/{address}, is not kept here.")
+        if report.rehearsed or any(entry.format == 1 for entry in ledger.entries):  # format 1 kept no source
+            report.note(f"The source of a plugged-in model, code/{address}, is not kept here.")
+        else:
+            report.fault(f"{index.code / address} is missing: it is the source of a plugged-in model")
 
 
 def _address_faults(artifact: Artifact, index: ArtifactIndex) -> Faults:

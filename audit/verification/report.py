@@ -21,6 +21,8 @@ class VerificationReport:
     root: Path
     head: str = ""
     bundled: bool = False
+    rehearsed: bool = False
+    """A rehearsal starts its ledger afresh, beside the files of earlier ones."""
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What is no fault, but limits what was checked."""

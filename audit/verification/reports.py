@@ -13,7 +13,8 @@ from studyspec.audit.verification.report import VerificationReport
 from studyspec.hashing import file_digest
 
 # Drawings and fonts differ between releases of matplotlib, and some rest on maps that git and bundles lack.
-_DRAWN = re.compile(r'<figure class="drawing">.*?(?:</figure>|\Z)|(?<=Figure )\d+|base64,[\w+/=]+', re.DOTALL)
+_DRAWN = re.compile(r"<svg\b.*?(?:</svg>|\Z)|(?<=Figure )\d+|base64,[\w+/=]+", re.DOTALL)
+_FIGURE = re.compile(r'<figure class="drawing">.*?(?:</figure>|\Z)', re.DOTALL)
 
 
 def check_reports(workspace: Workspace, studies: Sequence[Evidence], report: VerificationReport) -> None:
@@ -28,9 +29,13 @@ def check_reports(workspace: Workspace, studies: Sequence[Evidence], report: Ver
 
 def _check(files: ReportFiles, evidence: Evidence | None, report: VerificationReport) -> None:
     if (receipt := files.receipt()) is None:
-        report.lagging(
-            f"{files.html} has no receipt, as after a crash or a later rehearsal, and was not checked"
-        )
+        if report.rehearsed:
+            report.note(f"{files.html} is from an earlier rehearsal, and was not checked.")
+        else:
+            report.fault(f"{files.html} has no receipt. `studyspec report` writes both again")
+        return
+    if not receipt.files:
+        report.lagging(f"{files.html} was not finished, as after a crash, and was not checked")
         return
     for path in (files.html, files.pdf):
         if path.is_file() and receipt.files.get(path.name) != file_digest(path):
@@ -58,7 +63,10 @@ def _check_text(files: ReportFiles, now: Evidence, head: str, stamp: str, report
         report.lagging(
             f"{files.html} is older than the ledger, and was checked as of entry {len(then.ledger.entries)}"
         )
-    stored, derived = (_lines(page) for page in (files.html.read_text("utf-8", "replace"), html_text(then)))
+    pages = [_DRAWN.sub("", page) for page in (files.html.read_text("utf-8", "replace"), html_text(then))]
+    if _has_every_file(then) and not report.bundled:
+        _check_figures(files, *(set(_FIGURE.findall(page)) for page in pages), report=report)
+    stored, derived = map(_lines, pages)
     if stored != derived:
         lines = (
             line
@@ -70,5 +78,21 @@ def _check_text(files: ReportFiles, now: Evidence, head: str, stamp: str, report
     report.checked["reports"] += 1
 
 
+def _has_every_file(evidence: Evidence) -> bool:
+    folds = (fold for result in evidence.results for one in result.scores.values() for fold in one.folds)
+    return all(fold.has(name) for fold in folds for name in fold.manifest.files)
+
+
+def _check_figures(
+    files: ReportFiles, stored: set[str], derived: set[str], *, report: VerificationReport
+) -> None:
+    """Their captions and legends. A report that was written without the maps has fewer figures."""
+    for figure in sorted(stored - derived):
+        text = shorten(re.sub("<[^>]*>", " ", figure), 160)
+        report.fault(f"{files.html} has a figure that the evidence does not give: {text}")
+    if stored < derived:
+        report.lagging(f"{files.html} lacks {len(derived - stored)} of its figures")
+
+
 def _lines(page: str) -> list[str]:
-    return list(filter(str.strip, _DRAWN.sub("", page).splitlines()))
+    return list(filter(str.strip, _FIGURE.sub("", page).splitlines()))

@@ -39,7 +39,15 @@ def verify_evidence(
 ) -> tuple[Ledger, ArtifactIndex, list[Evidence]]:
     """All but the database and the reports, which are derived from it."""
     ledger = replay(workspace.ledger, report)
+    report.rehearsed = _is_rehearsal(workspace, ledger)
     index = index_artifacts(workspace, BundleLabel.check(workspace, ledger, report), report)
     check_lineage(index, ledger, report)
     check_conclusions(index, ledger, report)
     return ledger, index, check_studies(index, ledger, report)
+
+
+def _is_rehearsal(workspace: Workspace, ledger: Ledger) -> bool:
+    """Until something is registered, only its place shows it."""
+    if ledger.declarations:
+        return all(one.rehearsal for one in ledger.declarations.values())
+    return workspace.root == Workspace(workspace.root.parent).rehearsal.root

@@ -52,9 +52,9 @@ def names(found, *words):
     return any(all(str(word) in fault for word in words) for fault in found)
 
 
-def artifact(workspace, label):
+def artifact(workspace, label, home="artifacts"):
     """The folder of the one artifact whose label starts so."""
-    manifests = workspace.glob("artifacts/*/manifest.json")
+    manifests = workspace.glob(f"{home}/*/manifest.json")
     (found,) = (path.parent for path in manifests if json.loads(path.read_bytes())["label"].startswith(label))
     return found
 
@@ -74,22 +74,39 @@ def entry_of(entries, kind):
 
 
 def rechain(workspace, entries):
-    """Write these entries as a ledger whose every number and hash is valid."""
-    previous, lines = "0" * 64, []
-    for seq, entry in enumerate(entries, 1):
-        fields = {name: value for name, value in entry.items() if name != "hash"}
-        fields |= {"seq": seq, "previous": previous}
-        previous = digest(fields)
-        lines.append(json.dumps(fields | {"hash": previous}) + "\n")
-    (workspace / "ledger.jsonl").write_text("".join(lines))
-    return previous
+    """Write these entries as a ledger in which each follows the last, and every hash is valid."""
+    parents, lines = [], []
+    for entry in entries:
+        header = {name: entry[name] for name in ("kind", "months", "time")} | {"parents": parents}
+        body = {name: value for name, value in entry.items() if name not in (*header, "hash")}
+        parents = [digest(header | {"content": body.get("content", digest(body))})]
+        lines.append(header | body | {"hash": parents[0]})
+    write_entries(workspace, lines)
+    return parents[0]
+
+
+def write_entries(workspace, entries):
+    (workspace / "ledger.jsonl").write_text("".join(json.dumps(entry) + "\n" for entry in entries))
+
+
+def withheld(entry):
+    """What a bundle keeps of another study's entry."""
+    header = {name: entry[name] for name in ("kind", "months", "time", "parents", "hash")}
+    return header | {"content": digest({name: value for name, value in entry.items() if name not in header})}
+
+
+def as_cloned(workspace):
+    """Leave only what git keeps."""
+    for name in ("artifacts", "reports", "cache", "scratch"):
+        shutil.rmtree(workspace / name, ignore_errors=True)
+    (workspace / "results.duckdb").unlink()
 
 
 def reseal(path, **changes):
     """Change a manifest or a record, and give it a valid hash of its own."""
     fields = json.loads(path.read_bytes()) | changes
     del fields["sha256"]
-    path.write_text(json.dumps(fields | {"sha256": digest(fields)}))
+    path.write_text(json.dumps(fields | {"sha256": digest(fields)}) + "\n")
     return digest(fields)
 
 

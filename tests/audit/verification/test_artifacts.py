@@ -8,13 +8,12 @@ import pytest
 
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.storage.artifacts import Artifact
-from studyspec.audit.verification.lineage import settings_of
 from studyspec.hashing import file_digest
 from studyspec.language.load import load
 from studyspec.plan.compile import compile_plan
-from studyspec.plan.settings import Settings, TrainSettings
+from studyspec.plan.settings import STEP_KINDS, Settings, TrainSettings, settings_class
 from support.ocean import write_ocean
-from support.tampering import artifact, faults, flip, names, reseal
+from support.tampering import artifact, edit_database, faults, flip, names, read_entries, rechain, reseal
 
 
 def test_one_run_names_a_flipped_byte_in_each_kind_of_file(folder, workspace):
@@ -22,7 +21,8 @@ def test_one_run_names_a_flipped_byte_in_each_kind_of_file(folder, workspace):
         next(artifact(workspace, label).glob(pattern))
         for label, pattern in [
             ("fit sst", "*/climatology/c/0/0"),
-            ("store sst train", "*/coefficients/c/0/0"),
+            ("store sst train", "*/anomalies/c/0/0"),
+            ("transform sst train", "*/coefficients/c/0/0"),
             ("store sst validation", "*/anomalies/zarr.json"),
             ("train net", "step*.safetensors"),
             ("train net", "optimizer.safetensors"),
@@ -36,11 +36,12 @@ def test_one_run_names_a_flipped_byte_in_each_kind_of_file(folder, workspace):
     damaged += [
         workspace / "reports" / "tiny.html",
         workspace / "reports" / "tiny.pdf",
-        workspace / "results.duckdb",
     ]
     for path in damaged:
         flip(path)
+    flip(workspace / "results.duckdb", 3 * 4096 + 100)
     found = faults(folder)
+    assert names(found, "results.duckdb", "checksum")
     assert [path for path in damaged if not names(found, path.relative_to(workspace), "was altered")] == []
 
 
@@ -49,14 +50,15 @@ def test_missing_unlisted_and_misplaced_files_are_named(folder, workspace):
     (trained / "optimizer.safetensors").unlink()
     (trained / "better.safetensors").touch()
     shutil.copytree(artifact(workspace, "fit lim"), workspace / "artifacts" / ("f" * 64))
+    shutil.rmtree(artifact(workspace, "score zero on sst test", "records"))
     shutil.rmtree(scored)
-    flip(workspace / "studies" / "tiny.json")
+    flip(workspace / "studies" / "tiny.jsonl")
     found = faults(folder)
     assert names(found, "optimizer.safetensors is missing", "train net")
     assert names(found, "better.safetensors is not in the manifest")
-    assert names(found, "f" * 64, "its key does not follow")
-    assert names(found, "(tested)", scored.name, "is missing")
-    assert names(found, "studies/tiny.json was altered")
+    assert names(found, "f" * 64, "its manifest belongs in another folder")
+    assert names(found, "(tested)", scored.name, "lacks")
+    assert names(found, "studies/tiny.jsonl was altered")
 
 
 def improve(evaluation):
@@ -70,14 +72,18 @@ def improve(evaluation):
 def test_a_manifest_with_a_valid_hash_is_held_to_its_pin_settings_and_inputs(folder, workspace):
     scored, trained = artifact(workspace, "score net on sst validation"), artifact(workspace, "train net")
     estimate, pilot = artifact(workspace, "estimate"), artifact(workspace, "score lim on sst train")
+    for label in ("score net on sst validation", "score lim on sst train"):
+        shutil.rmtree(artifact(workspace, label, "records"))
     improve(scored)
     improve(pilot)
-    reseal(trained / "manifest.json", settings=Artifact.load(trained).settings | {"seed": 7})
+    reseal(
+        trained / "manifest.json",
+        settings=Artifact.load(trained).manifest.settings.model_dump(mode="json") | {"seed": 7},
+    )
     reseal(artifact(workspace, "score zero on sst test") / "manifest.json", test_data_read=False)
     reseal(artifact(workspace, "score zero on sst train_tail") / "manifest.json", files={"../../lock": "0"})
     found = faults(folder)
-    assert names(found, "(concluded)", scored.name, "not the one that it pins")
-    assert names(found, "(concluded)", "candidate_value")
+    assert names(found, "(concluded)", scored.name, "holds rebuilt")
     assert names(found, trained.name, "its identity does not follow")
     assert names(found, estimate.name, "built from other files", pilot.name)
     assert names(found, estimate.name, "detectable_effect is")
@@ -85,13 +91,33 @@ def test_a_manifest_with_a_valid_hash_is_held_to_its_pin_settings_and_inputs(fol
     assert names(found, "outside its folder")
 
 
+def repin(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_better_records_under_a_new_pin_do_not_give_the_stated_result(folder, workspace):
+    scored = artifact(workspace, "score net on sst validation")
+    old = Artifact.load(scored).manifest.sha256
+    improve(scored)
+    repin(workspace / "ledger.jsonl", old, Artifact.load(scored).manifest.sha256)
+    rechain(workspace, read_entries(workspace))
+    assert names(faults(folder), "(concluded)", "candidate_value")
+
+
+def test_a_manifest_cannot_take_another_key(folder, workspace):
+    copied = shutil.copytree(artifact(workspace, "fit lim"), workspace / "artifacts" / ("f" * 64))
+    reseal(copied / "manifest.json", key=copied.name)
+    assert names(faults(folder), copied.name, "its key does not follow")
+
+
 def test_an_upgrade_fails_no_old_workspace(folder, workspace):
     class Later(TrainSettings):
         warm_up: int = 0
 
+    edit_database(workspace, "UPDATE made_from SET code = 'earlier'")
     with (
         mock.patch.object(Settings, "version", 99),
-        mock.patch.dict("studyspec.audit.verification.lineage._SETTINGS", train=Later),
+        mock.patch.dict(STEP_KINDS, train=Later),
     ):
         assert "evaluations were not repeated" in folder.run("verify", "--deep").out
 
@@ -101,8 +127,7 @@ def test_an_upgrade_fails_no_old_workspace(folder, workspace):
 def test_settings_come_back_from_a_manifest_with_the_same_identity(spec, rehearse):
     study = load(Path(str(resources.files("studyspec.specs") / f"{spec}.yaml")))
     for step in compile_plan(study, rehearse=rehearse).steps():
-        manifest = {"kind": step.kind, "settings": json.loads(step.settings.model_dump_json())}
-        again = settings_of(Artifact(Path(), manifest))
+        again = settings_class(step.kind).model_validate(json.loads(step.settings.model_dump_json()))
         assert again.model_dump_json(exclude_defaults=True) == step.settings.model_dump_json(
             exclude_defaults=True
         )
@@ -110,7 +135,10 @@ def test_settings_come_back_from_a_manifest_with_the_same_identity(spec, rehears
 
 def test_deep_finds_records_that_the_checkpoint_does_not_give(folder, workspace):
     scored = artifact(workspace, "score net on sst train_tail")
+    old, record = Artifact.load(scored).manifest.sha256, workspace / "studies" / "tiny.jsonl"
     improve(scored)
+    repin(record, old, Artifact.load(scored).manifest.sha256)
+    reseal(record)
     (workspace / "results.duckdb").unlink()
     folder.run("verify")
     (found,) = faults(folder, "--deep")

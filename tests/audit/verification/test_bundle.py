@@ -20,6 +20,10 @@ def reviewer(tmp_path_factory):
     return Folder(tmp_path_factory.mktemp("reviewer"))
 
 
+def write_page(evidence, html, pdf, note):
+    html.write_text(html_text(evidence), encoding="utf-8")
+
+
 def send(folder, reviewer, *options):
     folder.run("bundle", *options)
     shutil.copy(folder.path / BUNDLE, reviewer.path)
@@ -69,7 +73,7 @@ def test_a_bundle_cannot_hide_what_verification_needs(folder, workspace, reviewe
     assert "evaluations were not repeated" in reviewer.run("verify", "unzipped", "--deep").out
 
     edit_database(unzipped, "UPDATE decisions SET outcome = 'adopted'")
-    reissue(unzipped / "cache" / "database.json", unzipped / "results.duckdb", records="earlier")
+    edit_database(unzipped, "UPDATE made_from SET evidence = 'earlier'")
     assert names(faults(reviewer, "unzipped"), "table decisions")
 
     hidden = [artifact(unzipped, "score net on sst validation") / "window_stats.parquet"]
@@ -109,17 +113,23 @@ def test_bombs_links_and_other_files_are_refused(folder, monkeypatch):
     assert "not a zip file" in folder.run("verify", BUNDLE, code=1).err
     assert "no bundle" in folder.run("verify", "absent.zip", code=2).err
     assert "not a bundle" in folder.run("verify", ".", code=2).err
-    folder.write('{"format": 1}', name="workspace.json")
+    folder.write('{"format": 2}', name="workspace.json")
     (folder.path / "ledger.jsonl").symlink_to(folder.path / BUNDLE)
     assert "is a link" in folder.run("verify", ".", code=1).err
 
 
 def test_the_real_report_is_derived_again_in_a_bundle_that_lacks_its_maps(folder, workspace, reviewer):
-    def write_report(evidence, html, pdf, note):
-        html.write_text(html_text(evidence), encoding="utf-8")
-
-    with mock.patch.multiple(render, html_text=html_text, write_report=write_report):
-        (workspace / "reports" / "tiny.json").unlink()
+    with mock.patch.multiple(render, html_text=html_text, write_report=write_page):
+        folder.run("report")
         folder.run("bundle")
         assert "Error by place" in (workspace / "reports" / "tiny.html").read_text(encoding="utf-8")
         assert "reports 1" in reviewer.run("verify", folder.path / BUNDLE).out
+
+
+def test_an_edited_caption_is_found_even_under_a_new_receipt(folder, workspace):
+    page = workspace / "reports" / "tiny.html"
+    with mock.patch.multiple(render, html_text=html_text, write_report=write_page):
+        folder.run("report")
+        page.write_text(page.read_text("utf-8").replace("Error by place", "A clear win"), "utf-8")
+        reissue(page.with_suffix(".json"), page)
+        assert names(faults(folder), "a figure that the evidence does not give", "A clear win")

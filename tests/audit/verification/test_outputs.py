@@ -1,7 +1,16 @@
 import json
 from unittest import mock
 
-from support.tampering import copy_stage, edit_database, faults, names, reissue, reseal
+from support.tampering import (
+    copy_stage,
+    edit_database,
+    faults,
+    names,
+    read_entries,
+    reissue,
+    reseal,
+    write_entries,
+)
 
 
 def files_of(folder):
@@ -16,7 +25,7 @@ def test_a_sound_workspace_passes_and_is_left_untouched(folder, workspace):
     assert files_of(folder) == before
 
 
-def test_database_edits_are_named_by_table_and_row_even_under_a_new_receipt(folder, workspace):
+def test_database_edits_are_named_by_table_and_row(folder, workspace):
     edit_database(
         workspace,
         """UPDATE scores SET value = value * 0.9999 WHERE run = 'net' AND split = 'test' AND metric = 'rmse';
@@ -29,7 +38,6 @@ def test_database_edits_are_named_by_table_and_row_even_under_a_new_receipt(fold
         CREATE MACRO avg(x) AS 0;
         DROP TABLE training;""",
     )
-    reissue(workspace / "cache" / "database.json", workspace / "results.duckdb")
     found = faults(folder)
     assert names(found, "table scores", "run=net, split=test, metric=rmse", "value is")
     assert names(found, "table decisions", "consultation=first", "outcome is adopted")
@@ -48,11 +56,9 @@ def test_another_machine_and_release_may_differ_in_last_digits_and_columns(folde
         ALTER TABLE scores DROP COLUMN note;
         DELETE FROM scores WHERE metric = 'window_acc';""",
     )
-    receipt = workspace / "cache" / "database.json"
-    reissue(receipt, workspace / "results.duckdb", code="earlier")
+    edit_database(workspace, "UPDATE made_from SET code = 'earlier'")
     folder.run("verify")
     edit_database(workspace, "UPDATE decisions SET outcome = 'adopted'")
-    reissue(receipt, workspace / "results.duckdb")
     assert names(faults(folder), "table decisions")
 
 
@@ -63,19 +69,48 @@ def test_an_edited_report_and_record_are_found_even_under_new_hashes(folder, wor
     assert names(
         faults(folder), "reports/tiny.html is not what the evidence gives", "+The network was adopted."
     )
-    record = workspace / "studies" / "tiny.json"
-    stores = json.loads(record.read_bytes())["stores"]
-    reseal(record, adopted="net", stores={"sst": stores["sst"] | {"simulated": True}})
+    record = workspace / "studies" / "tiny.jsonl"
+    stores, tree = (json.loads(record.read_bytes())[name] for name in ("stores", "consultations"))
+    reseal(
+        record,
+        stores={"sst": stores["sst"] | {"simulated": True}},
+        consultations={"first": tree["first"] | {"root": False}},
+    )
     found = faults(folder)
-    assert names(found, "studies/tiny.json", "calls `net` adopted") and names(found, "`sst` is simulated")
+    assert names(found, "studies/tiny.jsonl", "its tree is not the registered one")
+    assert names(found, "`sst` is simulated")
+
+
+def test_an_edited_report_cannot_hide_by_losing_its_receipt(folder, workspace):
+    (workspace / "reports" / "tiny.html").write_text("The network was adopted.")
+    (workspace / "reports" / "tiny.json").unlink()
+    assert names(faults(folder), "reports/tiny.html has no receipt")
+    folder.run("report")
+    assert "reports 1" in folder.run("verify").out
+
+
+def test_a_crash_while_a_report_is_written_is_no_fault(folder, workspace):
+    with mock.patch("studyspec.audit.reports.render.write_report", side_effect=OSError("Power cut")):
+        folder.run("report", code=1)
+    assert "tiny.html was not finished" in folder.run("verify").out
+    folder.run("execute")
+    assert "reports 1" in folder.run("verify").out
+
+
+def test_a_database_shows_the_entries_that_a_ledger_has_lost(folder):
+    workspace = copy_stage("executed", folder)
+    write_entries(workspace, read_entries(workspace)[:2])
+    assert names(faults(folder), "results.duckdb: it saw the entry", "does not hold")
 
 
 def test_outputs_older_than_the_ledger_are_checked_as_of_their_own_head(folder):
     workspace = copy_stage("frozen", folder)
     out, entry = folder.run("verify").out, len(folder.ledger()) - 1
     assert out.count(f"older than the ledger, and was checked as of entry {entry}") == 2
-    (workspace / "cache" / "database.json").unlink()
-    edit_database(workspace, "UPDATE decisions SET outcome = 'adopted'")
+    edit_database(workspace, "UPDATE decisions SET outcome = 'adopted'; UPDATE window_stats SET mse = 0")
+    found = faults(folder)
+    assert names(found, "table decisions", "outcome is adopted") and names(found, "table window_stats")
+    edit_database(workspace, "DROP TABLE made_from")
     assert names(faults(folder), "table decisions", "outcome is adopted")
 
 
@@ -83,13 +118,13 @@ def test_renaming_amending_and_crashing_leave_no_fault(folder):
     copy_stage("executed", folder)
     folder.edit("min_effect: 0.001", "min_effect: 0.002")
     folder.run("amend", "--reason", "A stricter bar.")
-    with mock.patch("studyspec.runtime.execution.consulting.judge", side_effect=OSError("Power cut")):
+    with mock.patch("studyspec.audit.governance.judgement.Judge.walk", side_effect=OSError("Power cut")):
         folder.run("execute", code=1)
     for old, new in [("  net:", "  renamed:"), ("[net]", "[renamed]"), ("model: net", "model: renamed")]:
         folder.edit(old, new)
     with mock.patch("studyspec.audit.results.database.fill", side_effect=OSError("Power cut")):
         folder.run("execute", code=1)
-    assert "predate a record" in folder.run("verify").out
+    assert "older than the evidence" in folder.run("verify").out
     folder.edit("study: tiny", "study: other")
     folder.edit("  first:", "  again:")
     folder.edit("min_effect: 0.002", "min_effect: 0.003")
