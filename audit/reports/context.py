@@ -123,7 +123,9 @@ class ReportContext:
 
     @cached_property
     def unit(self) -> str:
-        units = set(map(self.evidence.units, [self.record.target] if self.record.target else self.record.stores))
+        units = set(
+            map(self.evidence.units, [self.record.target] if self.record.target else self.record.stores)
+        )
         return (units.pop().replace("degC", "°C") if len(units) == 1 else "") or "data units"
 
     def metric(self, name: str) -> str:
@@ -136,6 +138,9 @@ class ReportContext:
 
     def suffix(self, name: str) -> str:
         return f"\N{NO-BREAK SPACE}{self.unit}" if self._in_units(name) else ""
+
+    def has_direction(self, name: str) -> bool:
+        return self._metrics[name].direction != 0
 
     def better(self, name: str) -> str:
         return f"{'higher' if self._metrics[name].direction > 0 else 'lower'} is better"

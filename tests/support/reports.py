@@ -68,7 +68,7 @@ def _write_nothing(evidence, html, pdf, note):
 
 def evidence_of(folder, study="tiny", workspace="workspace"):
     workspace = Workspace(folder.path / workspace)
-    return Evidence(workspace, Ledger(workspace.ledger), StudyRecord.find(workspace, study))
+    return Evidence(workspace, Ledger.read(workspace.ledger), StudyRecord.find(workspace, study))
 
 
 def tables(report, title):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from studyspec.audit.ledger.results import Row, Ruling
+from studyspec.audit.ledger.results import Reason, Row, Ruling
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext
@@ -13,6 +13,12 @@ from studyspec.audit.results.evidence import Result
 from studyspec.audit.results.verdict import marks
 
 _MOST_SPELLED_OUT = 3
+# Why a result is unresolved although its interval excludes zero.
+_HELD_BACK: dict[Reason, str] = {
+    "guard_undefined": "a guard is undefined",
+    "guard_in_doubt": "a guard is in doubt",
+    "twin_not_beaten": "not clearly better than its twin",
+}
 
 
 def dateline(context: ReportContext) -> str:
@@ -76,7 +82,8 @@ def _overall(
         outcomes = [words.outcome(ruling.outcome) for _, ruling in rulings]
         counts = words.listed(f"{outcomes.count(outcome)} {outcome}" for outcome in dict.fromkeys(outcomes))
         headline = f"The study made {words.counted(len(rulings), 'comparison')}: {counts}."
-        yield Verdict("Summary", None, headline, "Each is listed below, in the order in which it was made.")
+        then = ", and then the final test" if context.evidence.tests else ""
+        yield Verdict("Summary", None, headline, f"They are listed below in the order they were made{then}.")
     elif not rulings and tree.waiting:
         question = tree.consultations[tree.waiting[0]].question
         yield Verdict(
@@ -110,19 +117,33 @@ def _results_table(title: str, results: Sequence[tuple[ReportContext, Result]]) 
                     outcome,
                 ]
             )
-    caption = "Each difference is the first run's score less the second's, with the deciding interval."
     headings = "Result", "Comparison", "Metric", "Difference", "Interval", "Outcome"
-    return Table(title, caption, Basis(), headings, lines, grouped=True)
+    return Table(title, _results_caption(results), Basis(), headings, lines, grouped=True)
+
+
+def _results_caption(results: Sequence[tuple[ReportContext, Result]]) -> str:
+    kinds = {f"{phrases.level(b)} {b.interval}" for b in (r.declaration.bootstrap for _, r in results)}
+    interval = f"its {kinds.pop()} interval" if len(kinds) == 1 else "the interval that decides"
+    directions = {
+        context.metric(row.metric): context.better(row.metric)
+        for context, result in results
+        for row, _ in _outcomes(result)
+        if context.has_direction(row.metric)
+    }
+    sentences = [f"Each difference is the first run's score less the second's, with {interval}."]
+    sentences += [f"For {metric}, {better}." for metric, better in directions.items()]
+    if any("@" in result.name for _, result in results):
+        sentences.append("A number after @ is the ledger entry of that result.")
+    return " ".join(sentences)
 
 
 def _outcomes(result: Result) -> Iterator[tuple[Row, str]]:
     """A final test has no rule, so its first metric stands against each reference."""
     judgement = result.judgement
     for ruling in judgement.rulings:
-        yield (
-            judgement.primary(ruling),
-            words.outcome(ruling.outcome) + (", post hoc" if ruling.post_hoc else ""),
-        )
+        outcome = words.outcome(ruling.outcome) + (", post hoc" if ruling.post_hoc else "")
+        why = _HELD_BACK.get(ruling.reason)
+        yield judgement.primary(ruling), f"{outcome} ({why})" if why else outcome
     for row in judgement.rows if not judgement.rulings else ():
         if row.metric == judgement.rows[0].metric:
             yield row, row.verdict or "undefined"

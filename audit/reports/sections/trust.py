@@ -1,6 +1,5 @@
 """The facts that say how far a study's verdicts can be trusted."""
 
-from studyspec.audit.reports.sections.trained import trained_runs
 from collections.abc import Iterator
 
 from studyspec.audit.governance import seal
@@ -9,6 +8,7 @@ from studyspec.audit.ledger.wording import additions, reproductions
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.sections import phrases
+from studyspec.audit.reports.sections.trained import trained_runs
 from studyspec.audit.results.verdict import merge_faults
 
 _MOST_RULES = 2

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from studyspec.audit.reports import cells
-from studyspec.audit.reports.document import Captioned, Figure, Part, Report, Table
+from studyspec.audit.reports.document import Basis, Captioned, Figure, Part, Report, Table
 from studyspec.audit.reports.export import export
 from studyspec.audit.reports.markup import to_html
 from studyspec.errors import InputError
@@ -35,7 +35,7 @@ def test_csv_keeps_exact_numbers_and_defuses_formulas(tmp_path):
         ["=1+1", cells.delta(-1 / 3), cells.interval(-0.5, None), cells.out_of(3, 12)],
         ["\t@x", None, cells.interval(1e-9, 2), "-2+3"],
     ]
-    table = Table("Scores of `../a`", "", "E2-SIM", ("Run", "+Gain", "Interval", "Wins"), rows)
+    table = Table("Scores of `../a`", "", Basis(("E2-SIM",)), ("Run", "+Gain", "Interval", "Wins"), rows)
     (path,) = export(report_of(table, rehearsal=True), tmp_path)
     assert path == tmp_path / "table-01-scores-of-a.csv"
     assert read(path) == [
@@ -56,7 +56,9 @@ def test_every_table_and_figure_is_exported_with_its_legend_and_tier(rich_report
             text = " ".join(ElementTree.parse(path).getroot().itertext())
             drawn = isinstance(block, Figure)
             words = (
-                [*block.legend, block.basis[:6], block.panels[0].title] if drawn else ["any outcome → stop"]
+                [*block.legend, *block.basis.tiers, block.panels[0].title]
+                if drawn
+                else ["any outcome → stop"]
             )
             assert all(word in text for word in words)
 
@@ -100,7 +102,7 @@ def test_the_command_writes_a_programme_apart_from_the_study_s_own_report(plain)
     assert outcome.out.rstrip().endswith(path.name) and "color: teal" in path.read_text()
     assert visible(path.read_text()).count("Audit report ·") == 3
     results = read(plain.path / "out/table-01-all-results.csv")
-    assert [row[2] for row in results[1:]] == ["lim − persistence", "lim − zero"]
+    assert [row[1] for row in results[1:]] == ["lim − persistence", "lim − zero"]
     assert (plain.path / "workspace/reports/later.html").read_bytes() == own
 
 

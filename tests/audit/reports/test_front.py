@@ -1,10 +1,12 @@
+import re
+
 import pytest
 
 from studyspec.audit.reports.compose import study_report
 from studyspec.audit.reports.document import Amendment, Facts, Verdict
 from studyspec.audit.reports.render import html_text
 from support.cli import HEADER, SIMULATED
-from support.reports import PLAIN, evidence_of, pages, squeezed, visible
+from support.reports import PLAIN, evidence_of, pages, records, squeezed, tables, visible
 
 BRANCHING = """\
 consultations:
@@ -57,8 +59,13 @@ def test_an_amendment_shows_the_old_result_and_the_new(plain):
     }
     (amendment,) = first_page(plain, Amendment)
     assert amendment.reason == "Zero is harder to beat."
-    assert "`persistence`" in amendment.facts["Before"] and deltas["persistence"] in amendment.facts["Before"]
-    assert "`zero`" in amendment.facts["After"] and deltas["zero"] in amendment.facts["After"]
+    old, new = first_page(plain, Verdict)
+    assert "`persistence`" in old.headline and deltas["persistence"] in old.detail
+    assert "`zero`" in new.headline and deltas["zero"] in new.detail
+    assert "`first@6`" in old.label and "superseded" in old.label and "superseded" not in new.label
+    before, after = (entry["outcome"] for entry in plain.ledger("concluded"))
+    assert amendment.facts["Before"] == f"`first@6` ended {before}."
+    assert amendment.facts["After"] == f"`first` ended {after}."
 
 
 @pytest.mark.usefixtures("no_reports")
@@ -72,9 +79,9 @@ def test_a_branch_against_the_rule_shows_both_results_and_the_path(plain):
     report = study_report(evidence_of(plain))
     (amendment,) = (block for block in report.blocks() if block.kind == "amendment")
     (tree,) = (block for block in report.blocks() if block.kind == "tree")
-    assert (
-        "against `persistence`" in amendment.facts["Before"] and "against `zero`" in amendment.facts["After"]
-    )
+    first, second = first_page(plain, Verdict)
+    assert "`first` ended" in amendment.facts["Before"] and "`persistence`" in first.headline
+    assert "`second` ended" in amendment.facts["After"] and "`zero`" in second.headline
     (taken,) = (branch for branch in tree.nodes[0].branches if branch.taken)
     outcome = plain.ledger("concluded")[0]["outcome"].replace("_", " ")
     assert (taken.outcomes, taken.target) == (f"{outcome}, by amendment", "second")
@@ -106,11 +113,28 @@ def test_an_unfinished_study_claims_nothing(plain):
 
 def test_page_one_names_the_read_the_synthetic_stores_and_a_post_hoc_candidate(rich, rich_report):
     (facts,) = (block.items for block in rich_report.parts[0].summary if isinstance(block, Facts))
-    assert f"ledger entry {rich.ledger('test_read')[0]['seq']}" in facts["Test"]
+    assert f"ledger entry {rich.kinds().index('test_read') + 1}" in facts["Test"]
     assert all(f"`{store}`" in facts["Synthetic data"] for store in ("sim", "sim_heat", "old"))
     assert "`sst`" not in facts["Synthetic data"]
     assert "Post hoc, so not adoptable: `net`" in facts["Cautions"]
     assert "E3-VAL" in facts["Evidence"] and "E4a-TEST" in facts["Evidence"]
+
+
+def test_many_results_make_one_table_in_the_order_of_the_ledger(rich, rich_report):
+    (table,) = tables(rich_report, "All results")
+    rows = records(table)
+    assert [re.split("[@, ]", row["Result"])[0] for row in rows[:2]] == ["first", "aside"]
+    assert "superseded" in rows[0]["Result"] and "exploratory" in rows[1]["Result"]
+    assert rows[1]["Interval"][1] < 0 and rows[1]["Outcome"] == "unresolved (a guard is undefined)"
+    assert "90% calibrated interval. For field RMSE, lower is better. A number after @" in table.caption
+    stated = [
+        row["delta"]
+        for entry in rich.ledger("concluded")
+        for row in entry["judgement"]["rows"]
+        if (row["role"], row["effect"]) == ("primary", "candidate")
+    ]
+    assert [row["Difference"] for row in rows[: len(stated)]] == stated
+    assert all(row["Result"].startswith("final_test") for row in rows[len(stated) :]) and rows[len(stated) :]
 
 
 def test_every_page_of_a_rehearsal_is_marked(folder):

@@ -12,7 +12,7 @@ from studyspec.audit.reports.sections import fields, forests
 from support.reports import PLAIN, evidence_of, records, tables, visible
 
 
-def subject_of(folder):
+def context_of(folder):
     evidence = evidence_of(folder)
     return ReportContext(evidence, styles_for([evidence]))
 
@@ -33,8 +33,8 @@ def test_tiers_stand_in_separate_sections_and_none_is_empty(rich_report):
 
 def test_whatever_rests_on_the_simulator_says_so(rich_report):
     validation, _, held_out, *_ = rich_report.parts[0].sections
-    assert all("synthetic data" in block.basis for block in held_out.blocks)
-    bases = {block.title: block.basis for block in validation.blocks if isinstance(block, Captioned)}
+    assert all("synthetic data" in str(block.basis) for block in held_out.blocks)
+    bases = {block.title: str(block.basis) for block in validation.blocks if isinstance(block, Captioned)}
     assert bases["Differences in `first`"] == "E3-VAL; `net` learnt partly from synthetic data"
     assert bases["Differences in `aside`"] == "E3-VAL"
 
@@ -89,7 +89,7 @@ def test_masked_diagnostics_run_from_step_zero_to_the_selected_step(rich, rich_r
 
 
 def test_thresholds_are_drawn_on_the_side_where_they_apply(rich):
-    context = subject_of(rich)
+    context = context_of(rich)
     result = next(result for result in context.evidence.consultations if result.name == "first")
     with mock.patch.object(forests, "forest_panel") as draw:
         list(forests.forests(context, result))
@@ -101,7 +101,7 @@ def test_thresholds_are_drawn_on_the_side_where_they_apply(rich):
 
 
 def test_maps_and_calendar_cells_add_up_to_the_scores(rich):
-    context = subject_of(rich)
+    context = context_of(rich)
     (group,) = context.groups("test")
     with mock.patch.object(fields, "map_panel") as maps, mock.patch.object(fields, "calendar_panel") as cells:
         list(fields.errors(context, group))
