@@ -165,8 +165,8 @@ class Runs:
     def _outside(self, definition: Definition) -> Run:
         scope = definition.scope
         run = self.built_in(definition.id, self.stores.target(scope), scope)
-        common = run.id, definition.place, {}, run.damaged
-        return OutsideRun(*common, "outside", run.domain, run.stores, definition.value, scope.folder)
+        own = run.domain, run.stores, definition.value, scope.folder
+        return OutsideRun(run.id, definition.place, {}, run.damaged, "outside", *own)
 
     def _twin(self, definition: Definition) -> Run:
         layer, place, scope = layer_of(definition), definition.place, definition.scope
