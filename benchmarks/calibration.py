@@ -1,110 +1,47 @@
-"""Error rates and power of the adoption rule, on a synthetic oscillator where the truth is known.
+"""The tables of docs/statistics.md: how often intervals miss, and what the rule and `power` make of them.
 
-    python benchmarks/calibration.py [TRIALS]
+python -m benchmarks.calibration --data DIR [TABLE ...]
 
-prints the tables of docs/statistics.md. Every trial goes through `differences` and `decide`.
+DIR holds `cmip6/*.nc` and `ersst/*.nc`.
 """
 
-import sys
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import argparse
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-from scipy.linalg import expm, solve_discrete_lyapunov
 
-from studyspec.audit.statistics.decisions import decide
-from studyspec.audit.statistics.intervals import differences
-from studyspec.audit.statistics.power import power
+from benchmarks.coverage import Starts, misses
+from benchmarks.forecasters import FORECASTERS, Record, hindcast
+from benchmarks.oscillator import METRICS, estimates, null_trials, planted_gain, planted_trials, rates
 from studyspec.audit.statistics.records import Array, WindowStats
-from studyspec.audit.statistics.scores import Scorer
-from studyspec.language.schema.domain import Domain
-from studyspec.language.schema.rules import Bootstrap, Primary, Thresholds
-from studyspec.months import month_name
 
-DOMAIN = Domain()
-METRICS = ("nino34_corr", "nino34_rmse")
-RULES = {metric: Thresholds(primary=Primary(metric=metric)) for metric in METRICS}
-SIZES = (35, 95, 335)
-AUTOCORRELATIONS = (0.0, 0.5, 0.9, 0.95)
-ERROR, PLANTED_ERROR, PLANTED_AUTOCORRELATION = 0.6, 1.5, 0.5
-
-OMEGA = 2 * np.pi / 48
-STEP = expm(np.array([[-0.15, OMEGA], [-OMEGA, 0.0]]))
-NOISE = np.diag([0.25, 0.15])
-SPREAD = solve_discrete_lyapunov(STEP, NOISE**2)
-PROPAGATOR = np.stack([np.linalg.matrix_power(STEP, lead + 1)[0] for lead in range(DOMAIN.horizon)], axis=1)
-
-
-def autoregression(step: Array, noise: Array, spread: Array, draws: Array) -> Array:
-    """Stationary series of a two-component state, from standard normal draws as (month, trial, 2)."""
-    series = draws @ noise
-    series[0] = draws[0] @ np.linalg.cholesky(spread).T
-    for month in range(1, len(series)):
-        series[month] += series[month - 1] @ step.T
-    return series
-
-
-def simulate(
-    trials: int, windows: int, errors: Sequence[float], autocorrelation: float, seed: int = 0
-) -> Iterator[list[WindowStats]]:
-    """Per trial, one run for each forecaster: it propagates the state plus its own AR(1) error."""
-    rng, unit = np.random.default_rng([seed, windows]), np.eye(2)
-    draws = rng.standard_normal((windows + DOMAIN.horizon, trials, 2))
-    state = autoregression(STEP, NOISE, SPREAD, draws) / np.sqrt(SPREAD[0, 0])
-    ar1 = autocorrelation * unit, np.sqrt(1 - autocorrelation**2) * unit, unit
-    starts = [
-        state[:windows] + error * autoregression(*ar1, rng.standard_normal((windows, trials, 2)))
-        for error in errors
-    ]
-    issued = tuple(map(month_name, range(windows)))
-    targets = np.add.outer(np.arange(windows), np.arange(DOMAIN.horizon) + 1)
-    for trial in range(trials):
-        truth = {"nino34_observed": state[targets, trial, 0][None]}
-        yield [
-            WindowStats(
-                ("synthetic",), issued, truth | {"nino34_forecast": start[None, :, trial] @ PROPAGATOR}
-            )
-            for start in starts
-        ]
-
-
-def rates(trials: Iterator[list[WindowStats]], resamples: int = 500) -> dict[tuple[str, str], float]:
-    """By metric and event, its share of trials. The first run is the reference; any other can cause it."""
-    events = defaultdict(list)
-    for seed, (reference, *candidates) in enumerate(trials):
-        bootstrap, rivals = Bootstrap(resamples=resamples, seed=seed), dict.fromkeys(METRICS, len(candidates))
-        results = [differences([run], [reference], METRICS, DOMAIN, bootstrap, rivals) for run in candidates]
-        for metric in METRICS:
-            found = [result[metric] for result in results]
-            outcomes = [decide(one, (), RULES[metric], bootstrap.interval, DOMAIN).outcome for one in found]
-            events[metric, "excludes"].append(any(one.verdict != "unresolved" for one in found))
-            events[metric, "adopts"].append("adopted" in outcomes)
-            verdicts = {one.percentile_verdict for one in found}
-            events[metric, "percentile excludes"].append(verdicts != {"unresolved"})
-            events[metric, "percentile adopts"].append("better" in verdicts)
-    return {event: float(np.mean(happened)) for event, happened in events.items()}
-
-
-def null_trials(trials: int, windows: int, candidates: int, rho: float) -> Iterator[list[WindowStats]]:
-    return simulate(trials, windows, [ERROR] * (1 + candidates), rho)
-
-
-def planted_trials(trials: int, windows: int, error: float = PLANTED_ERROR) -> Iterator[list[WindowStats]]:
-    return simulate(trials, windows, [error, ERROR], PLANTED_AUTOCORRELATION)
-
-
-def planted_gain(error: float) -> float:
-    """The true gain in index RMSE over a reference with that error, from one very long record."""
-    ((reference, candidate),) = planted_trials(1, 50_000, error)
-    rmse = Scorer.of("nino34_rmse", DOMAIN)
-    return rmse.value(reference) - rmse.value(candidate)
-
-
-def estimates(pilots: Iterator[list[WindowStats]], windows: int, candidates: int, interval: str) -> Array:
-    """What `power` says from each pilot, as (pilot, [false adoption, detectable effect]) in index RMSE."""
-    design = windows, candidates, RULES["nino34_rmse"], Bootstrap(interval=interval), DOMAIN
-    found = [power(pilot, other, *design) for other, pilot in pilots]
-    return np.array([(one.false_adoption, one.detectable_effect) for one in found])
+# The division was fixed before any interval was tried. No modelling centre and no pair is on both sides.
+RECORDS = {"tuning": ("CESM2", "GISS", "MCM"), "held-back": ("E3SM", "GFDL", "MRI", "ersst")}
+PAIRS = {
+    "tuning": (
+        ("LIM", "persistence"),
+        ("regression", "LIM"),
+        ("analog", "LIM"),
+        ("seasonal regression", "regression"),
+        ("regression", "damped persistence"),
+        ("lagged regression", "small LIM"),
+        ("analog", "persistence"),
+    ),
+    "held-back": (
+        ("seasonal LIM", "LIM"),
+        ("LIM", "damped persistence"),
+        ("analog", "regression"),
+        ("autoregression", "persistence"),
+        ("lagged regression", "regression"),
+        ("seasonal regression", "analog"),
+        ("seasonal LIM", "persistence"),
+    ),
+}
+LONG = *map(Starts, (35, 95, 235, 466)), Starts(19, 1), Starts(40, 1), Starts(19, 3)
+SHORT = *map(Starts, (7, 12, 18, 24, 30)), *(Starts(years, each) for each in (1, 3) for years in (3, 4, 5, 8))
+SIZES, TRIALS = (35, 95, 335), 2000
 
 
 def row(*cells: object) -> None:
@@ -115,6 +52,46 @@ def header(*cells: str) -> None:
     print()
     row(*cells)
     print("|---" * len(cells) + "|")
+
+
+@cache
+def hindcasts(data: Path, side: str) -> list[dict[str, WindowStats]]:
+    """For each record, the forecasts that its side's pairs need."""
+    paths = sorted(path for folder in ("cmip6", "ersst") for path in (data / folder).glob("*.nc"))
+    records = [Record.read(path) for path in paths if path.name.startswith(RECORDS[side])]
+    if not records:
+        raise SystemExit(f"{data} has no {side} records in cmip6/ and ersst/")
+    names = {name for pair in PAIRS[side] for name in pair}
+    return [{name: hindcast(record, FORECASTERS[name]) for name in names} for record in records]
+
+
+def by_pair(data: Path, side: str, metric: str, starts: Starts, versions: Sequence[int]) -> Array:
+    """(version, [too high, too low, width], pair), as means over the records."""
+    found = [
+        [misses(runs[ours], runs[theirs], metric, starts, versions) for ours, theirs in PAIRS[side]]
+        for runs in hindcasts(data, side)
+    ]
+    return np.mean(found, axis=0).transpose(1, 2, 0)
+
+
+def missed(found: Array) -> str:
+    sides = 100 * found[:2]
+    return f"{sides.sum(axis=0).mean():.1f} / {sides.sum(axis=0).max():.1f} / {sides.max():.1f}"
+
+
+def coverage_table(data: Path, side: str, metrics: Sequence[str]) -> None:
+    header("Metric", "Windows", "Version 2", "Version 1", "Width")
+    for metric in metrics:
+        for starts in LONG:
+            new, old = by_pair(data, side, metric, starts, (2, 1))
+            row(f"`{metric}`", starts, missed(new), missed(old), f"{np.mean(new[2] / old[2]):.2f}")
+
+
+def short_table(data: Path, side: str) -> None:
+    """A miss on one side is what adopts a candidate that is no better."""
+    header("Windows", *(f"`{metric}`" for metric in METRICS))
+    for starts in SHORT:
+        row(starts, *(missed(by_pair(data, side, metric, starts, (2,))[0]) for metric in METRICS))
 
 
 def both(found: dict[tuple[str, str], float], event: str) -> str:
@@ -130,16 +107,15 @@ def null_table(trials: int) -> None:
     events = "excludes", "adopts", "percentile excludes", "percentile adopts"
     header("Windows", "Candidates", "Autocorrelation", *(event.capitalize() for event in events))
     for windows in SIZES:
-        for candidates in (1, 4):
-            for rho in AUTOCORRELATIONS:
-                found = rates(null_trials(trials, windows, candidates, rho), resamples=200)
-                row(windows, candidates, rho, *(both(found, event) for event in events))
+        for candidates, rho in (1, 0.0), (1, 0.95), (4, 0.95):
+            found = rates(null_trials(trials, windows, candidates, rho), resamples=200)
+            row(windows, candidates, rho, *(both(found, event) for event in events))
 
 
 def planted_table(trials: int) -> None:
     header("Windows", "Adopts", "Percentile adopts")
     for windows in SIZES:
-        found = rates(planted_trials(trials, windows))
+        found = rates(planted_trials(trials, windows), resamples=200)
         row(windows, both(found, "adopts"), both(found, "percentile adopts"))
 
 
@@ -158,6 +134,25 @@ def power_tables(trials: int, pilots: int = 20) -> None:
         row(windows, error, f"{planted_gain(error):.3f}", f"{100 * truth:.1f}", spread(found, 3))
 
 
+def main() -> None:
+    tables = {
+        "index": lambda: coverage_table(chosen.data, chosen.side, METRICS),
+        "field": lambda: coverage_table(chosen.data, chosen.side, ("rmse", "acc")),
+        "short": lambda: short_table(chosen.data, chosen.side),
+        "null": lambda: null_table(TRIALS),
+        "planted": lambda: planted_table(TRIALS),
+        "power": lambda: power_tables(TRIALS),
+    }
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"{', '.join(tables)}; default: all")
+    parser.add_argument("--data", type=Path, default=Path("data"), metavar="DIR")
+    parser.add_argument("--side", choices=list(RECORDS), default="held-back")
+    chosen = parser.parse_args()
+    if unknown := set(chosen.tables) - set(tables):
+        parser.error(f"there is no table {min(unknown)}")
+    for name in chosen.tables or tables:
+        tables[name]()
+
+
 if __name__ == "__main__":
-    for table in (null_table, planted_table, power_tables):
-        table(int(sys.argv[1]) if sys.argv[1:] else 4000)
+    main()

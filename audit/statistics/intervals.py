@@ -51,13 +51,14 @@ def differences(
     bootstrap: Bootstrap,
     rivals: Mapping[str, int] = MappingProxyType({}),
     method: Method | None = None,
+    leads: tuple[int, int] | None = None,
 ) -> dict[str, Difference]:
     """Compare two runs, each given as its seeds' replicates.
 
     `rivals` gives, by metric, the number of candidates that the calibrated interval is adjusted for.
     """
     _require_pairing(candidate, reference)
-    pairs = [Pair.of(name, candidate, reference, domain) for name in dict.fromkeys(metrics)]
+    pairs = [Pair.of(name, candidate, reference, domain, leads) for name in dict.fromkeys(metrics)]
     draws = _resampled_deltas(pairs, len(reference[0].issued), bootstrap)
     return {
         pair.name: _difference(pair, deltas, bootstrap, rivals.get(pair.name, 1), method or current())
@@ -98,7 +99,7 @@ def _resampled_deltas(pairs: Sequence[Pair], windows: int, bootstrap: Bootstrap)
 
 def _difference(pair: Pair, draws: Array, bootstrap: Bootstrap, rivals: int, method: Method) -> Difference:
     ours, theirs = pair.values
-    calibrated = _interval(*pair.calibrated(bootstrap.level, rivals, method))
+    calibrated = _interval(*pair.calibrated(method.window_variance(pair), bootstrap.level, rivals))
     percentile = _interval(*pair.percentile(draws, bootstrap.level))
     deciding = calibrated if bootstrap.interval == "calibrated" else percentile
     noise = RESOLUTION * abs(float(theirs.mean()))

@@ -1,18 +1,25 @@
 """One metric on two runs that share their windows: the delta, and how far it can be trusted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-from studyspec.audit.statistics.calibrated import half_width, pseudo_values, seed_variances
-from studyspec.audit.statistics.methods import Method
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.audit.statistics.scores import Scorer
 from studyspec.language.metrics import Direction
 from studyspec.language.schema.domain import Domain
+from studyspec.months import parse_month
+
+
+class Variance(NamedTuple):
+    """An estimate of the variance of a delta, and its degrees of freedom."""
+
+    value: float
+    freedom: float
 
 
 @dataclass(frozen=True)
@@ -21,22 +28,24 @@ class Pair:
     scorer: Scorer
     candidate: Sequence[Array]  # each seed's features, as (statistic, lead, window)
     reference: Sequence[Array]
+    issued: Sequence[int]  # each window's month
 
     @classmethod
     def of(
-        cls, name: str, candidate: Sequence[WindowStats], reference: Sequence[WindowStats], domain: Domain
+        cls,
+        name: str,
+        candidate: Sequence[WindowStats],
+        reference: Sequence[WindowStats],
+        domain: Domain,
+        leads: tuple[int, int] | None = None,
     ) -> "Pair":
-        scorer = Scorer.of(name, domain)
+        scorer = Scorer.of(name, domain, leads)
         ours, theirs = ([scorer.features(seed) for seed in run] for run in (candidate, reference))
-        return cls(name, scorer, ours, theirs)
+        return cls(name, scorer, ours, theirs, list(map(parse_month, reference[0].issued)))
 
     @property
     def direction(self) -> Direction:
         return self.scorer.metric.direction
-
-    def take(self, windows: NDArray[np.int64]) -> "Pair":
-        ours, theirs = ([seed.take(windows, -1) for seed in run] for run in (self.candidate, self.reference))
-        return replace(self, candidate=ours, reference=theirs)
 
     @cached_property
     def values(self) -> tuple[Array, Array]:
@@ -59,11 +68,10 @@ class Pair:
             means = features.reshape(-1, features.shape[-1]) @ weights.T
             return self.scorer.from_means(means.reshape(*features.shape[:2], -1))
 
-        return self._contrast(weighted)
+        return self.contrast(weighted)
 
-    def calibrated(self, level: float, rivals: int, method: Method) -> tuple[float, float]:
-        windows = method.window_variance(self._contrast(partial(pseudo_values, self.scorer)))
-        reach = half_width([windows, *seed_variances(*self.values)], level, rivals)
+    def calibrated(self, windows: Variance, level: float, rivals: int) -> tuple[float, float]:
+        reach = _half_width([windows, *_seed_variances(*self.values)], level, rivals)
         return self.delta - reach, self.delta + reach
 
     def percentile(self, draws: Array, level: float) -> tuple[float, float]:
@@ -71,10 +79,26 @@ class Pair:
         ends = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
         outward = np.array([-1, 1])
         arms = np.maximum(outward * (ends - self.delta), 0)
-        low, high = ends + outward * (np.hypot(arms, half_width(seed_variances(*self.values), level)) - arms)
+        low, high = ends + outward * (
+            np.hypot(arms, _half_width(_seed_variances(*self.values), level)) - arms
+        )
         return float(low), float(high)
 
-    def _contrast(self, measure: Callable[[Array], Array]) -> Array:
+    def contrast(self, measure: Callable[[Array], Array]) -> Array:
         """The candidate's mean over seeds, minus the reference's."""
         ours, theirs = (sum(map(measure, run)) / len(run) for run in (self.candidate, self.reference))
         return np.asarray(ours - theirs)
+
+
+def _seed_variances(*runs: Array) -> list[Variance]:
+    """The variance of the mean over seeds, for each run that has several."""
+    return [Variance(float(run.var(ddof=1)) / len(run), len(run) - 1) for run in runs if len(run) > 1]
+
+
+def _half_width(parts: Sequence[Variance], level: float, rivals: int = 1) -> float:
+    """For a sum of independent variances, with Welch's degrees of freedom and Bonferroni's adjustment."""
+    total = sum(part.value for part in parts)
+    if total == 0:
+        return 0.0
+    freedom = 1 / sum((part.value / total) ** 2 / part.freedom for part in parts)
+    return float(stdtrit(freedom, 1 - (1 - level) / 2 / rivals) * np.sqrt(total))

@@ -70,7 +70,12 @@ def test_a_new_baseline_is_one_entry(study):
 def test_each_conclusion_is_verified_with_the_statistics_that_it_used(study):
     study.run("execute")
     method, version = current(), max(METHODS)
-    wider = replace(method, window_variance=lambda pseudo: method.window_variance(2 * pseudo))
+
+    def fourfold(pair):
+        found = method.window_variance(pair)
+        return found._replace(value=4 * found.value)
+
+    wider = replace(method, window_variance=fourfold)
     with mock.patch.dict(METHODS, {version + 1: wider}), mock.patch.object(PowerSettings, "revision", 99):
         study.write(LATER.replace("min_effect: 0.001", "min_effect: 0.002"), FROM_FILE, ONE_LOOK)
         study.run("execute")

@@ -61,4 +61,4 @@ def from_mse():
 
 @pytest.fixture(scope="session")
 def oscillator():
-    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "calibration.py"))
+    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "oscillator.py"))
