@@ -11,10 +11,20 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import skew
 
 from benchmarks.coverage import Starts, misses
 from benchmarks.forecasters import FORECASTERS, Record, hindcast
-from benchmarks.oscillator import METRICS, estimates, null_trials, planted_gain, planted_trials, rates
+from benchmarks.oscillator import (
+    METRICS,
+    estimates,
+    null_trials,
+    planted_gain,
+    planted_trials,
+    rates,
+    skewed,
+    years_needed,
+)
 from studyspec.audit.statistics.records import Array, WindowStats
 
 # The division was fixed before any interval was tried. No modelling centre and no pair is on both sides.
@@ -94,6 +104,16 @@ def short_table(data: Path, side: str) -> None:
         row(starts, *(missed(by_pair(data, side, metric, starts, (2,))[0]) for metric in METRICS))
 
 
+def skewed_table() -> None:
+    header("Skewness", "Windows", *(f"`{metric}`, version {v}" for metric in METRICS for v in (2, 1)))
+    for strength in 0.1, 0.2:
+        runs = skewed(3000, strength)
+        for starts in Starts(35), Starts(95), Starts(466):
+            found = 100 * np.vstack([misses(*runs, metric, starts, (2, 1))[:, :2] for metric in METRICS])
+            cells = (f"{sides.sum():.1f} / {sides.max():.1f}" for sides in found)
+            row(f"{skew(runs[0].column('nino34_observed'), None):.1f}", starts, *cells)
+
+
 def both(found: dict[tuple[str, str], float], event: str) -> str:
     return " / ".join(f"{100 * found[metric, event]:.1f}" for metric in METRICS)
 
@@ -127,11 +147,13 @@ def power_tables(trials: int, pilots: int = 20) -> None:
         for interval, event in ("calibrated", "adopts"), ("percentile", "percentile adopts"):
             found = 100 * estimates(null_trials(pilots, 335, 1, 0.9), windows, candidates, interval)[:, 0]
             row(windows, candidates, interval, f"{100 * truth['nino34_rmse', event]:.1f}", spread(found, 1))
-    header("Windows", "Reference's error", "True gain", "True power", "Estimated detectable effect")
-    for windows, error in (35, 2.1), (95, 1.2), (335, 0.88):
+    header("Windows", "Reference's error", "True gain", "True power", "Detectable effect", "Years needed")
+    for windows, error in (35, 2.55), (95, 1.31), (335, 0.895):
         truth = rates(planted_trials(trials, windows, error), resamples=100)["nino34_rmse", "adopts"]
         found = estimates(planted_trials(pilots, 335, error), windows, 1, "calibrated")[:, 1]
-        row(windows, error, f"{planted_gain(error):.3f}", f"{100 * truth:.1f}", spread(found, 3))
+        gain = planted_gain(error)
+        years = years_needed(planted_trials(pilots, 335, error), gain)
+        row(windows, error, f"{gain:.3f}", f"{100 * truth:.1f}", spread(found, 3), spread(years, 0))
 
 
 def main() -> None:
@@ -139,6 +161,7 @@ def main() -> None:
         "index": lambda: coverage_table(chosen.data, chosen.side, METRICS),
         "field": lambda: coverage_table(chosen.data, chosen.side, ("rmse", "acc")),
         "short": lambda: short_table(chosen.data, chosen.side),
+        "skewed": skewed_table,
         "null": lambda: null_table(TRIALS),
         "planted": lambda: planted_table(TRIALS),
         "power": lambda: power_tables(TRIALS),

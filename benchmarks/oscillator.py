@@ -99,10 +99,16 @@ def estimates(pilots: Iterator[list[WindowStats]], windows: int, candidates: int
     return np.array([(one.false_adoption, one.detectable_effect) for one in found])
 
 
-def skewed(years: int, seed: int = 0) -> list[WindowStats]:
+def years_needed(pilots: Iterator[list[WindowStats]], gain: float) -> Array:
+    """What `power` says from each pilot, for that gain in index RMSE."""
+    rule = Thresholds(primary=Primary(metric="nino34_rmse", min_effect=gain))
+    return np.array([power(*runs, 35, 1, rule, Bootstrap(), DOMAIN).years_needed for runs in pilots])
+
+
+def skewed(years: int, strength: float, seed: int = 0) -> list[WindowStats]:
     """A damped linear forecast and persistence, of an oscillator like ENSO.
 
-    It grows in one season, and its noise is stronger when it is warm, so warm events are rare and large.
+    It grows in one season, and its noise gains `strength` when it is warm, so warm events are larger.
     """
     months = 12 * years + DOMAIN.horizon
     state, draws = np.zeros((months, 2)), np.random.default_rng(seed).standard_normal((months, 2))
@@ -110,7 +116,7 @@ def skewed(years: int, seed: int = 0) -> list[WindowStats]:
         index = state[month - 1, 0]
         state[month] = STEP @ state[month - 1] + NOISE @ draws[month]
         growth = 0.15 * np.sin(2 * np.pi * month / 12) * index
-        state[month, 0] += growth + 0.2 * np.clip(index, 0, 3) * draws[month, 0]
+        state[month, 0] += growth + strength * np.clip(index, 0, 3) * draws[month, 0]
     starts, issued = state[: 12 * years], tuple(map(month_name, range(12 * years)))
     observed = state[np.add.outer(np.arange(12 * years), np.arange(DOMAIN.horizon) + 1), 0]
     return [

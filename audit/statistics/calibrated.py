@@ -44,7 +44,7 @@ class Cosines:
     @property
     def weights(self) -> Array:
         """(sample, window): equal weights, tilted a little along each wave and then against each."""
-        return np.concatenate([1 + STEP * self.waves, 1 - STEP * self.waves]) / self.waves.shape[1]
+        return np.asarray((1 + STEP * np.vstack([self.waves, -self.waves])) / self.waves.shape[1])
 
     def variance(self, deltas: Array, metric: Metric) -> Array:
         """From the delta under each of `weights`, as (..., sample)."""

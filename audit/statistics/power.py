@@ -149,13 +149,13 @@ def _splits(available: int, length: int, stretch: int, trials: int, seed: int) -
 def _deltas(pair: Pair, splits: NDArray[np.int64], weights: Array) -> tuple[Array, Array]:
     """Each trial's delta, and its deltas under (sample, window) weights as (trial, sample)."""
     trials, windows = splits.shape
-    columns = np.vstack([np.full(windows, 1 / windows), weights]).T
+    samples = np.vstack([np.full(windows, 1 / windows), weights])
 
     def scores(features: Array) -> Array:
-        rows = np.ascontiguousarray(features.reshape(-1, features.shape[-1]))
+        rows = np.ascontiguousarray(features.reshape(-1, features.shape[-1]).T)
         found = []
         for chunk in np.array_split(splits, min(trials, 1 + splits.size // CHUNK_WINDOWS)):
-            means = rows.take(chunk.ravel(), axis=1).reshape(-1, windows) @ columns
+            means = np.ascontiguousarray((samples @ rows.take(chunk, axis=0)).transpose(2, 0, 1))
             found.append(pair.scorer.from_means(means.reshape(*features.shape[:2], -1)))
         return np.concatenate(found).reshape(trials, -1)
 

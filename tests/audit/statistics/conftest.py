@@ -61,4 +61,7 @@ def from_mse():
 
 @pytest.fixture(scope="session")
 def oscillator():
-    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "oscillator.py"))
+    folder = Path(__file__).parents[3] / "benchmarks"
+    return SimpleNamespace(
+        **runpy.run_path(folder / "oscillator.py") | runpy.run_path(folder / "coverage.py")
+    )

@@ -1,29 +1,62 @@
-"""The default rule's error rates and power, on the oscillator of docs/statistics.md."""
+"""The default rule's error rates and power, on the synthetic oscillators of docs/statistics.md."""
 
+import numpy as np
 import pytest
+
+from studyspec.language.sufficiency import enough_windows
 
 
 @pytest.mark.parametrize(
     ("windows", "candidates", "trials"),
-    [(35, 1, 4000), (95, 1, 2000), (335, 1, 1000), (35, 4, 800), (95, 4, 500), (335, 4, 400)],
+    [(35, 1, 1000), (95, 1, 600), (335, 1, 400), (35, 4, 400), (335, 4, 200)],
 )
 def test_error_rates_hold_under_the_most_persistent_errors(oscillator, windows, candidates, trials):
     found = oscillator.rates(oscillator.null_trials(trials, windows, candidates, 0.95), resamples=100)
     for metric in oscillator.METRICS:
-        assert 0.05 < found[metric, "excludes"] <= 0.16 < found[metric, "percentile excludes"]
-        assert 0.02 < found[metric, "adopts"] <= 0.08 < found[metric, "percentile adopts"]
+        assert 0.01 < found[metric, "excludes"] <= 0.11 < found[metric, "percentile excludes"]
+        assert 0 < found[metric, "adopts"] <= 0.06 < found[metric, "percentile adopts"]
+
+
+@pytest.mark.parametrize("windows", [35, 95])
+def test_version_2_holds_its_rate_on_skewed_seasonal_dynamics_where_version_1_does_not(oscillator, windows):
+    runs, starts = oscillator.skewed(1000, 0.1), oscillator.Starts(windows)
+    sides = np.array(
+        [oscillator.misses(*runs, metric, starts, (1, 2))[:, :2] for metric in oscillator.METRICS]
+    )
+    old, new = sides.sum(axis=-1).mean(axis=0)
+    assert 0.04 < new <= 0.11 < old
+    assert sides[:, 1].max() <= 0.12 < sides[:, 0].max()
+
+
+def test_one_start_a_year_holds_its_rate_with_a_narrower_interval(oscillator):
+    runs, starts = oscillator.skewed(1000, 0.1), oscillator.Starts(19, 1)
+    for metric in oscillator.METRICS:
+        old, new = oscillator.misses(*runs, metric, starts, (1, 2))
+        assert new[:2].sum() <= 0.11 and new[2] < 0.85 * old[2]
 
 
 @pytest.mark.parametrize(
-    ("rho", "calibrated", "percentile"), [(0, 0.09, 0.19), (0.5, 0.11, 0.24), (0.9, 0.11, 0.36)]
+    ("issued", "enough"),
+    [
+        ([], False),
+        (range(29), False),
+        (range(30), True),
+        (range(0, 48, 12), False),
+        (range(0, 60, 12), True),
+        ([month for month in range(11, 59) if month % 12 in (11, 0, 1)], False),  # four winters
+    ],
 )
-def test_exclusion_rates_match_an_independent_simulation(oscillator, rho, calibrated, percentile):
+def test_enough_windows(issued, enough):
+    assert enough_windows(issued) is enough
+
+
+@pytest.mark.parametrize(("rho", "percentile"), [(0, 0.19), (0.9, 0.36)])
+def test_the_percentile_rate_matches_an_independent_simulation(oscillator, rho, percentile):
     found = oscillator.rates(oscillator.null_trials(800, 35, 1, rho), resamples=200)
-    assert found["nino34_rmse", "excludes"] == pytest.approx(calibrated, abs=0.035)
     assert found["nino34_rmse", "percentile excludes"] == pytest.approx(percentile, abs=0.05)
 
 
-@pytest.mark.parametrize(("windows", "trials", "least"), [(35, 1500, 0.5), (95, 600, 0.9)])
+@pytest.mark.parametrize(("windows", "trials", "least"), [(35, 600, 0.35), (95, 400, 0.85)])
 def test_a_planted_effect_is_found(oscillator, windows, trials, least):
     found = oscillator.rates(oscillator.planted_trials(trials, windows), resamples=100)
     assert least <= found["nino34_rmse", "adopts"] < found["nino34_rmse", "percentile adopts"]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -7,11 +9,13 @@ from scipy.fft import dct
 from scipy.special import stdtrit
 
 from studyspec.audit.statistics.intervals import differences, resample_weights
+from studyspec.audit.statistics.methods import METHODS
 from studyspec.audit.statistics.scores import scores
 from studyspec.errors import InputError
 from studyspec.language.metrics import metrics_of
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Bootstrap
+from studyspec.months import month_name
 
 DOMAIN, QUICK = Domain(), Bootstrap(resamples=100)
 METRICS = list(metrics_of(DOMAIN))
@@ -31,7 +35,7 @@ def rmse(candidate, reference, bootstrap=QUICK, **options):
 
 
 def test_zero_against_persistence_on_ersst(from_mse):
-    found = rmse([from_mse(ERSST[0])], [from_mse(ERSST[1])], Bootstrap())
+    found = rmse([from_mse(ERSST[0])], [from_mse(ERSST[1])], Bootstrap(), method=METHODS[1])
     assert (found.candidate_value, found.reference_value) == approx((0.5315, 0.5482), abs=1e-4)
     assert (found.delta, found.low, found.high) == approx((-0.0167, -0.2502, 0.2167), abs=1e-4)
     assert (found.percentile_low, found.percentile_high) == approx((-0.091, 0.038), abs=0.002)
@@ -50,7 +54,7 @@ def test_plain_sql_reproduces_the_percentile_interval(from_mse):
     assert [found.low, found.high] == approx(ends, abs=1e-12)
 
 
-def test_both_intervals_of_every_metric_equal_rescoring_the_chosen_windows(world):
+def test_version_1_and_the_percentile_interval_equal_rescoring_the_chosen_windows(world):
     f, g, every = world.forecast(0.8), world.forecast(), np.arange(20)
 
     def delta(windows):
@@ -60,13 +64,36 @@ def test_both_intervals_of_every_metric_equal_rescoring_the_chosen_windows(world
     draws = [delta(np.repeat(every, row)) for row in resample_weights(20, QUICK)]
     pseudo = 20 * delta(every) - 19 * np.array([delta(np.delete(every, i)) for i in every])
     reach = 2.919986 * np.sqrt(np.mean(dct(pseudo, norm="ortho", axis=0)[1:3] ** 2, axis=0) / 20)
-    found = differences([world.stats(f)], [world.stats(g)], METRICS, DOMAIN, QUICK)
+    found = differences([world.stats(f)], [world.stats(g)], METRICS, DOMAIN, QUICK, method=METHODS[1])
     for name, ends, centre, arm in zip(
         METRICS, np.quantile(draws, [0.05, 0.95], axis=0).T, delta(every), reach, strict=True
     ):
         assert (found[name].percentile_low, found[name].percentile_high) == approx(ends)
         expected = (None, None) if name == "leads_beating_zero" else (centre - arm, centre + arm)
         assert (found[name].low, found[name].high) == approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+def test_version_2_follows_its_formula(from_mse, persistent):
+    mse = ERSST if persistent else 0.3 + np.outer([0.1, 0], np.cos(np.arange(35) / 3))
+    influence = (mse / (2 * np.sqrt(mse.mean(axis=1, keepdims=True)))).T @ [1, -1]
+    squares = dct(influence, norm="ortho")[1:5] ** 2 / 35
+    assert (squares[:2].mean() > squares.mean()) == persistent
+    reach = stdtrit(4, 0.95) * (1 + 5 / 35 ** (2 / 3)) * np.sqrt(max(squares[:2].mean(), squares.mean()))
+    found = rmse([from_mse(mse[0])], [from_mse(mse[1])])
+    assert (found.low, found.high) == approx((found.delta - reach, found.delta + reach), rel=1e-5)
+
+
+def test_the_interval_follows_time(from_mse):
+    def reach(months):
+        runs = ([replace(from_mse(mse), issued=tuple(map(month_name, months)))] for mse in ERSST)
+        found = rmse(*runs)
+        return found.high - found.delta
+
+    rows = np.arange(35)
+    assert reach(rows) == reach(rows + 100) > reach(12 * rows)
+    assert reach(12 * rows) == reach(60 * rows)
+    assert reach(rows + 20 * (rows > 17)) == reach(rows + 500 * (rows > 17)) != reach(rows)
 
 
 def test_verdicts_follow_each_metrics_direction(world):
@@ -86,7 +113,7 @@ def test_a_run_is_no_better_than_itself_up_to_round_off(from_mse, factor):
 def test_rivals_widen_only_the_calibrated_interval(from_mse):
     runs = [from_mse(ERSST[0])], [from_mse(ERSST[1])]
     alone, among = rmse(*runs), rmse(*runs, rivals={"rmse": 4})
-    assert (among.high - among.delta) / (alone.high - alone.delta) == approx(6.2053 / 2.9200, abs=1e-4)
+    assert (among.high - among.delta) / (alone.high - alone.delta) == approx(3.4954 / 2.1318, abs=1e-4)
     assert among.percentile_high == alone.percentile_high
     assert rmse(*runs, rivals={"acc": 4}) == alone
 
