@@ -35,7 +35,7 @@ class DataGate:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._signatures: dict[str, object] = {}
-        self._kept: dict[tuple[str, str], Field] = {}
+        self._kept: dict[tuple[str, str, bool], Field] = {}
         self._kept_bytes = 0
 
     def fingerprint(self, reading: Reading, permit: Permit) -> str:
@@ -84,8 +84,10 @@ class DataGate:
         from studyspec.runtime.sources.read import members, read
 
         for member in members(reading.source):
-            slot = (self._address(reading), member)
-            field = self._kept.get(slot) or read(reading.source, member, reading.months, reading.grid)
+            slot, fill = (self._address(reading), member, reading.keeps_gaps), not reading.keeps_gaps
+            field = self._kept.get(slot) or read(
+                reading.source, member, reading.months, reading.grid, fill=fill
+            )
             if slot not in self._kept and self._kept_bytes + field.values.nbytes <= _KEPT_BYTES:
                 self._kept[slot] = field
                 self._kept_bytes += field.values.nbytes

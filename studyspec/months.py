@@ -82,3 +82,8 @@ def spans(months: Iterable[int]) -> list[Months]:
     """Scattered months as the fewest ranges."""
     runs = (list(run) for _, run in groupby(enumerate(sorted(months)), key=lambda pair: pair[1] - pair[0]))
     return [Months(run[0][1], run[-1][1]) for run in runs]
+
+
+def stretches(months: Months, without: Iterable[Months]) -> list[Months]:
+    """The unbroken stretches that are left."""
+    return spans(set(months).difference(*without))

@@ -8,7 +8,7 @@ domain: {{ domain | yaml }}
 {% endif %}
 splits:
 {% for name, months in splits.items() %}
-  {{ name }}: {{ months }}{{ "    # `execute` seals these months for good: check them first" if name == "test" and not synthetic }}
+  {{ name }}: {{ months }}{{ "    # `execute` seals these months; they can move until the first look" if name == "test" and not synthetic }}
 {% endfor %}
 
 stores:

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 def test_validate_and_plan_load_no_array_library(tmp_path):
     script = (
         "import atexit, sys\n"
-        "atexit.register(lambda: print(sorted({'torch', 'xarray', 'scipy', 'pandas'} & set(sys.modules))))\n"
+        "atexit.register(lambda: print(sorted({'torch', 'xarray', 'numpy', 'pandas'} & set(sys.modules))))\n"
         "from studyspec.cli import main\nmain()"
     )
     for command in (["validate"], ["plan", "--device", "cpu"]):

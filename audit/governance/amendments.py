@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from studyspec.audit.governance import seal
-from studyspec.audit.governance.post_hoc import seen_before
 from studyspec.audit.governance.protocol import TestProtocol
 from studyspec.audit.governance.state import StudyState
 from studyspec.audit.ledger.events import Amended, Concluded
@@ -76,6 +75,8 @@ def refuse(changes: Sequence[UndeclaredChange], state: StudyState) -> None:
 
 def costs(state: StudyState, amendment: Amended) -> Iterator[str]:
     """What follows from an amendment, besides its place on the report's first page."""
+    from studyspec.audit.governance.post_hoc import seen_before  # it loads NumPy, which `plan` does without
+
     if amendment.scope == "test":
         yield "A read of months that were read before has the lower tier E4b-TEST."
     after = state.after(amendment).history

@@ -3,45 +3,47 @@
 from studyspec.audit.governance import amendments
 from studyspec.audit.governance.actions import Actions, check, run, seals, without_opening
 from studyspec.audit.governance.conclusions import BuiltRuns, pins_of, weights
+from studyspec.audit.governance.permits import REFIT
 from studyspec.audit.governance.protocol import TestProtocol
 from studyspec.audit.governance.state import StudyState
 from studyspec.audit.ledger import events
 from studyspec.errors import GovernanceError
 from studyspec.plan.declaration import declare
 from studyspec.plan.keys import Keys
-from studyspec.plan.plan import ScoredRun, evaluations
-from studyspec.plan.steps import Step, in_order
+from studyspec.plan.plan import PlannedConsultation, ScoredRun, evaluations
+from studyspec.plan.steps import RunRef, Step, in_order
+
+_NOT_FROZEN = "This protocol is not frozen. Run `studyspec freeze` first."
 
 
 def protocol_of(state: StudyState) -> tuple[TestProtocol, Keys] | None:
-    """With the keys of the checkpoints that were judged. None until its model is trained."""
-    planned, final = state.plan.test, state.plan.study.spec.final_test
-    assert planned and final
-    model = planned.runs[planned.comparisons[0].candidates[0]]
-    keys = state.pinned_keys(state.pins_behind(model.models))
-    if not all(state.workspace.has(keys.key(m)) for m in model.models):
-        return None
-    hashes = weights(state.artifacts(model.models, keys))
-    checkpoints = {model.name: hashes[0]} if hashes else {}
-    declared = declare(
-        state.plan, planned, keys, expectation=" ".join(final.expectation.split()), checkpoints=checkpoints
-    )
+    """With the keys of the checkpoints that were judged. None until its runs are trained."""
+    planned, final = _planned(state), state.plan.study.spec.final_test
+    assert final
+    keys, checkpoints = _judged_keys(state, planned), {}
+    for one in _frozen_runs(planned):
+        if not all(state.workspace.has(keys.key(model)) for model in one.models):
+            return None
+        for replicate, model in enumerate(state.artifacts(one.models, keys)):
+            checkpoints[str(RunRef(one.name, replicate))] = weights([model])[0]
+    expectation = " ".join(final.expectation.split())
+    declared = declare(state.plan, planned, keys, expectation=expectation, checkpoints=checkpoints)
     return TestProtocol(state.history, declared, state.digest(declared)), keys
 
 
 def final_test(state: StudyState) -> Actions:
-    planned = state.plan.test
-    assert planned
-    model, runs = planned.runs[planned.comparisons[0].candidates[0]], list(planned.runs.values())
+    planned = _planned(state)
+    runs, keys = list(planned.runs.values()), _judged_keys(state, planned)
+    if state.goal.aim == "test" and not state.history.find(events.Frozen):
+        raise GovernanceError(_NOT_FROZEN)
     yield from seals(state)
-    yield from run(
-        state,
-        model.models if model.run.role == "built_in" else (),
-        state.pinned_keys(state.pins_behind(model.models)),
-    )
+    if planned.folds:
+        yield from _refit(state, runs, keys)
+    yield from run(state, [model for one in runs if one.run.role == "built_in" for model in one.models], keys)
     if (found := protocol_of(state)) is None:
+        name = next(one.name for one in runs if state.missing(one.models, keys))
         raise GovernanceError(
-            f"`{model.name}` has not been trained here as it is now declared. Execute the study first."
+            f"`{name}` has not been trained here as it is now declared. Execute the study first."
         )
     protocol, keys = found
     amendments.refuse(list(amendments.protocol_changes(protocol)), state)
@@ -59,6 +61,37 @@ def final_test(state: StudyState) -> Actions:
         yield from _read_test(state, protocol, runs, ready)
 
 
+def _planned(state: StudyState) -> PlannedConsultation:
+    """A protocol of format 1 froze the first seed alone."""
+    assert state.plan.test
+    is_old = any(entry.format == 1 for entry in state.history.find(events.Frozen)[-1:])
+    return state.plan.test.with_first_seed() if is_old else state.plan.test
+
+
+def _frozen_runs(planned: PlannedConsultation) -> list[ScoredRun]:
+    model = planned.comparisons[0].candidates[0]
+    return [one for one in planned.runs.values() if one.name == model or one.run.role != "built_in"]
+
+
+def _judged_keys(state: StudyState, planned: PlannedConsultation) -> Keys:
+    behind = (state.pins_behind(one.models) for one in reversed(_frozen_runs(planned)))
+    return state.pinned_keys({identity: pin for pins in behind for identity, pin in pins.items()})
+
+
+def _refit(state: StudyState, runs: list[ScoredRun], keys: Keys) -> Actions:
+    """Each run is fitted once more, on every month before the test."""
+    models, months = [model for one in runs for model in one.models], state.plan.study.splits.validation
+    yield from check(state, "sources", in_order(*evaluations(runs)), keys)
+    readers = {keys.identity(step) for step in in_order(*models) if not step.settings.is_data}
+    readers |= {one.name for one in runs if one.run.role == "built_in"}
+    earlier = (
+        read for read in state.ledger.find(events.Read) if (read.purpose, read.months) == (REFIT, months)
+    )
+    if not any(readers <= set(read.models) for read in earlier):
+        yield events.Read(study=state.name, months=months, purpose=REFIT, models=tuple(sorted(readers)))
+    yield from run(state, models, keys)
+
+
 def _read_test(
     state: StudyState, protocol: TestProtocol, runs: list[ScoredRun], ready: list[Step]
 ) -> Actions:
@@ -67,7 +100,7 @@ def _read_test(
     months = protocol.declaration.observed_months
     frozen = state.ledger.first(events.Frozen, protocol.digest)
     if frozen is None:
-        raise GovernanceError("This protocol is not frozen. Run `studyspec freeze` first.")
+        raise GovernanceError(_NOT_FROZEN)
     keys = state.pinned_keys(frozen.pins)
     yield from check(state, "sources", evaluations(runs), keys)
     yield from run(state, ready, keys)

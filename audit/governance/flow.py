@@ -17,16 +17,13 @@ from studyspec.audit.governance.actions import (
 )
 from studyspec.audit.governance.conclusions import BuiltRuns
 from studyspec.audit.governance.final_test import final_test
-from studyspec.audit.governance.history import History
-from studyspec.audit.governance.revisiting import built_here, revisit
+from studyspec.audit.governance.goals import certain_goals, possible_goals
+from studyspec.audit.governance.revisiting import revisit
 from studyspec.audit.governance.state import StudyState
-from studyspec.audit.governance.tree import DecisionTree
 from studyspec.audit.ledger import events
-from studyspec.errors import GovernanceError, InputError
-from studyspec.language.problems import suggest
 from studyspec.plan.plan import PlannedConsultation
 from studyspec.plan.settings import TrainSettings
-from studyspec.plan.steps import Step, in_order
+from studyspec.plan.steps import in_order
 
 
 def next_action(state: StudyState) -> Action | None:
@@ -36,22 +33,6 @@ def next_action(state: StudyState) -> Action | None:
         GovernanceError: if the ledger forbids going on.
     """
     return next(_due(state), None)
-
-
-def next_in_words(tree: DecisionTree, history: History, *, has_test: bool) -> str:
-    """The stage that comes next, which `plan` and `status` can tell from the ledger alone."""
-    for name in tree.waiting:
-        digest = tree.consultations[name].digest
-        if digest not in history.registered:
-            return f"check the study, register it, and run `{name}`."
-        if tree.consultations[name].split == "validation" and not history.ledger.first(
-            events.Scoring, digest
-        ):
-            return f"train the runs of `{name}`, and then look at the validation months."
-        return f"score the runs of `{name}`, and conclude it."
-    if has_test and not history.find(events.Tested):
-        return "run the final test." if history.find(events.Frozen) else "freeze the final test."
-    return "nothing is left to do."
 
 
 def _due(state: StudyState) -> Actions:
@@ -73,37 +54,6 @@ def _due(state: StudyState) -> Actions:
             yield from revisit(state, name, ended) if ended else _consult(state, name)
     if aim in ("train", "consult"):
         yield from run(state, without_opening(state, certain_goals(state), state.keys), state.keys)
-
-
-def certain_goals(state: StudyState) -> list[Step]:
-    """What runs whatever the outcomes are."""
-    plan, goal = state.plan, state.goal
-    if goal.until:
-        return _until(state, goal.until)
-    goals = [step for name in state.tree.waiting for step in plan.certain_goals(plan.consultations[name])]
-    return goals + (plan.unconsulted() if goal.whole else [])
-
-
-def expected_steps(state: StudyState) -> list[Step]:
-    """What the command is certain to need, for its estimate of the time."""
-    if state.goal.aim == "train":
-        return without_opening(state, certain_goals(state), state.keys)
-    if state.goal.aim != "consult":
-        return []
-    ended = {name: entry for name in state.tree.path if (entry := state.tree.conclusion(name))}
-    lost = [state.plan.consultations[name] for name, entry in ended.items() if not built_here(state, entry)]
-    return [*(step for planned in lost for step in state.plan.certain_goals(planned)), *certain_goals(state)]
-
-
-def possible_goals(state: StudyState) -> dict[str, list[Step]]:
-    """By the consultation or the comparison that would have to be reached."""
-    goals = {}
-    for name in (name for name, status in state.tree.statuses.items() if status in ("next", "possible")):
-        planned = state.plan.consultations[name]
-        goals[name] = state.plan.certain_goals(planned)
-        for comparison in (comparison for comparison in planned.comparisons if comparison.when):
-            goals.setdefault(comparison.name, []).extend(state.plan.goals(planned, [comparison]))
-    return goals
 
 
 def checks(state: StudyState) -> Actions:
@@ -169,17 +119,3 @@ def _refuse_overspending(state: StudyState, planned: PlannedConsultation) -> Non
         state.digest(declared), declared, *opened_by(state, declared, planned.runs_of(always))
     ):
         state.history.refuse_overspending(planned.name, declared, state.budget)
-
-
-def _until(state: StudyState, name: str) -> list[Step]:
-    runs = {planned.name: run for run, planned in state.plan.runs.items()}
-    if name not in runs:
-        raise InputError(
-            f"--until: unknown run `{name}`. {suggest(name, runs, 'This study trains nothing.')}"
-        )
-    goals = state.plan.training([runs[name]])
-    if any(step.opens for step in state.missing(goals, state.keys)):
-        raise GovernanceError(
-            f"`{name}` is selected on validation months, which open only to its consultation."
-        )
-    return goals

@@ -1,17 +1,22 @@
 """A declaration applied to per-window records. `execute` and `verify` both decide through this."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from studyspec.audit.ledger.results import Judgement, Row, Ruling
-from studyspec.audit.statistics.decisions import decide
+from studyspec.audit.statistics.decisions import decide, refine
 from studyspec.audit.statistics.intervals import Difference, differences
 from studyspec.audit.statistics.methods import Method
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.language.metrics import metrics_of
-from studyspec.language.schema.rules import OUTCOMES
+from studyspec.language.schema.rules import OUTCOMES, Condition, Measure
+from studyspec.months import parse_month
 from studyspec.plan.declaration import Declaration
 from studyspec.plan.plan import PlannedComparison
+
+Roles = Mapping[Measure, str]
+Differences = dict[str, Difference]
+"""By the key of a measure."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Judge:
         """
         judgement = Judgement()
         for comparison in self.declaration.comparisons:
-            if self.declaration.rehearsal or _applies(comparison, judgement, measure):
+            if self.declaration.rehearsal or self._applies(comparison, judgement, measure):
                 if not self.stats.keys() >= set(comparison.runs):
                     return comparison
                 for candidate in comparison.candidates:
@@ -48,51 +53,71 @@ class Judge:
                 rows += self._contest(unruled, candidate, roles).rows
         return Judgement(rows=tuple(row.model_copy(update={"added_afterwards": True}) for row in rows))
 
-    def _contest(self, comparison: PlannedComparison, candidate: str, roles: Mapping[str, str]) -> Judgement:
-        """One candidate against the reference, and against its twins."""
+    def _contest(self, comparison: PlannedComparison, candidate: str, roles: Roles) -> Judgement:
+        """One candidate against each reference, and against its twins."""
 
-        def compare(ours: str, theirs: str, rivals: int = 1) -> dict[str, Difference]:
-            adjusted = {metric: rivals for metric, role in roles.items() if role == "primary"}
-            design = self.declaration.domain, self.declaration.bootstrap
-            return differences(
-                self.stats[ours], self.stats[theirs], list(roles), *design, adjusted, self.method
-            )
-
-        def rows(effect: str, ours: str, theirs: str, found: dict[str, Difference]) -> Iterator[Row]:
+        def rows(effect: str, ours: str, theirs: str, found: Differences) -> Iterator[Row]:
             names = {"comparison": comparison.name, "effect": effect, "candidate": ours, "reference": theirs}
-            return (
-                Row.model_validate(names | {"role": role} | asdict(found[m])) for m, role in roles.items()
-            )
+            for measure, role in roles.items():
+                which = measure.model_dump(include=set(Measure.model_fields))
+                yield Row.model_validate(names | {"role": role} | asdict(found[measure.key]) | which)
 
-        reference, rivals = comparison.reference, sum(len(c.candidates) for c in self.declaration.comparisons)
-        main = compare(candidate, reference, rivals)
-        inputs = {twin: compare(candidate, twin) for twin in comparison.twins.get(candidate, ())}
-        found = list(rows("candidate", candidate, reference, main))
-        for twin in (twin for twin in inputs if twin != reference):
+        count = rivals(self.declaration, self.method)
+        main = {name: self._compare(candidate, name, roles, count) for name in comparison.references}
+        inputs = {twin: self._compare(candidate, twin, roles) for twin in comparison.twins.get(candidate, ())}
+        found = [row for name in main for row in rows("candidate", candidate, name, main[name])]
+        for twin in (twin for twin in inputs if twin not in main):
             found += rows("input", candidate, twin, inputs[twin])
-            found += rows("lineage", twin, reference, compare(twin, reference))
-        return Judgement(rows=tuple(found), rulings=tuple(self._rulings(comparison, candidate, main, inputs)))
+            found += rows(
+                "lineage", twin, comparison.reference, self._compare(twin, comparison.reference, roles)
+            )
+        rulings = [
+            self._ruling(comparison, candidate, *pair, inputs)
+            for pair in main.items()
+            if comparison.thresholds
+        ]
+        worst = sorted(rulings, key=lambda ruling: -OUTCOMES.index(ruling.outcome_by_rule))[:1]
+        return Judgement(rows=tuple(found), rulings=tuple(worst))
 
-    def _rulings(
+    def _compare(self, ours: str, theirs: str, roles: Roles, rivals: int = 1) -> Differences:
+        """Metrics of the same forecasts share their resamples."""
+        found: Differences = {}
+        design = self.declaration.domain, self.declaration.bootstrap
+        for scope, first in {measure.scope: measure for measure in roles}.items():
+            own = {measure.metric: role for measure, role in roles.items() if measure.scope == scope}
+            adjusted = {metric: rivals for metric, role in own.items() if role == "primary"}
+            candidate, reference = (
+                [seed.where(first.counts) for seed in self.stats[run]] for run in (ours, theirs)
+            )
+            alike = differences(candidate, reference, list(own), *design, adjusted, self.method, first.leads)
+            found |= {metric + scope: replace(one, metric=metric + scope) for metric, one in alike.items()}
+        return found
+
+    def _ruling(
         self,
         comparison: PlannedComparison,
         candidate: str,
-        main: dict[str, Difference],
-        inputs: dict[str, dict[str, Difference]],
-    ) -> Iterator[Ruling]:
-        if (rule := comparison.thresholds) is None:
-            return
-        declared, primary = self.declaration, main[rule.primary.metric]
-        guards = [main[g.metric] for g in rule.guards]
-        twins = [found[primary.metric] for found in inputs.values()]
+        reference: str,
+        main: Differences,
+        inputs: Mapping[str, Differences],
+    ) -> Ruling:
+        declared, rule = self.declaration, comparison.thresholds
+        assert rule
+        primary, direction = (
+            main[rule.primary.key],
+            metrics_of(declared.domain)[rule.primary.metric].direction,
+        )
+        guards, twins = [main[g.key] for g in rule.guards], [one[primary.metric] for one in inputs.values()]
         decision = decide(primary, guards, rule, declared.bootstrap.interval, declared.domain, twins)
+        if self.method.rules_out:
+            issued = list(filter(rule.primary.counts, map(parse_month, self.stats[candidate][0].issued)))
+            decision = refine(decision, primary, rule.primary, direction, issued)
         post_hoc = candidate in self.post_hoc
-        direction = metrics_of(declared.domain)[primary.metric].direction
         held_back = decision.outcome in ("adopted", "too_small") and (post_hoc or declared.exploratory)
-        yield Ruling(
+        return Ruling(
             comparison=comparison.name,
             candidate=candidate,
-            reference=comparison.reference,
+            reference=reference,
             outcome="unresolved" if held_back else decision.outcome,
             reason=decision.reason,
             guard=decision.guard,
@@ -101,19 +126,32 @@ class Judge:
             merit=None if primary.candidate_value is None else direction * primary.candidate_value,
         )
 
+    def _applies(
+        self, comparison: PlannedComparison, so_far: Judgement, measure: Callable[[str], float]
+    ) -> bool:
+        """`ruled_out` counts as `unresolved`, unless a condition names it."""
+        if (when := comparison.when) is None:
+            return True
+        if when.diagnostic and when.above is not None:
+            return measure(when.diagnostic) > when.above
+        outcomes = [ruling.outcome for ruling in so_far.rulings if ruling.comparison == when.comparison]
+        best, named = (
+            min(outcomes, key=OUTCOMES.index, default=None),
+            [c.when for c in self.declaration.comparisons],
+        )
+        if best == "ruled_out" and Condition(comparison=when.comparison, outcome=best) not in named:
+            best = "unresolved"
+        return best == when.outcome
 
-def _roles(comparison: PlannedComparison, diagnostics: Sequence[str]) -> dict[str, str]:
-    rule = comparison.thresholds
-    ruled = (
-        {rule.primary.metric: "primary"} | {guard.metric: "guard" for guard in rule.guards} if rule else {}
-    )
-    return ruled | {metric: "diagnostic" for metric in diagnostics if metric not in ruled}
+
+def rivals(declared: Declaration, method: Method) -> int:
+    """How many candidates the calibrated interval of a primary is widened for."""
+    candidates = [name for comparison in declared.comparisons for name in comparison.candidates]
+    return len(set(candidates) if method.rivals_are_distinct else candidates)
 
 
-def _applies(comparison: PlannedComparison, so_far: Judgement, measure: Callable[[str], float]) -> bool:
-    if (when := comparison.when) is None:
-        return True
-    if when.diagnostic and when.above is not None:
-        return measure(when.diagnostic) > when.above
-    outcomes = [ruling.outcome for ruling in so_far.rulings if ruling.comparison == when.comparison]
-    return min(outcomes, key=OUTCOMES.index, default=None) == when.outcome
+def _roles(comparison: PlannedComparison, diagnostics: Sequence[str]) -> dict[Measure, str]:
+    measures = comparison.thresholds.measures if comparison.thresholds else ()
+    ruled = {measure: "guard" if position else "primary" for position, measure in enumerate(measures)}
+    keys = [measure.key for measure in measures]
+    return ruled | {Measure(metric=metric): "diagnostic" for metric in diagnostics if metric not in keys}

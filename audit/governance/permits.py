@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 
 from studyspec.audit.governance import seal
-from studyspec.audit.ledger.events import Scoring, TestRead
+from studyspec.audit.ledger.events import Read, Scoring, TestRead
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.months import Months
 from studyspec.plan.keys import Keys
 from studyspec.plan.settings import EvaluateSettings, PartSettings, Settings, TrainSettings
 from studyspec.plan.steps import Permit, Step
+
+REFIT = "the final fit"
+"""The purpose of a read that lets a hindcast's frozen runs train on the validation months."""
 
 
 def readers(settings: Settings, identity: str, models: Iterable[str]) -> set[str]:
@@ -25,19 +28,20 @@ def is_open(ledger: Ledger, part: PartSettings, identity: str, to: set[str]) -> 
             p.months == part.months and to <= {one for name in p.runs for one in p.identities(name)}
             for p in protocols
         )
-    return part.part == "train" or any(
-        identity in s.parts and to <= set(s.models) for s in ledger.find(Scoring)
-    )
+    refits = (read for read in ledger.find(Read) if read.purpose == REFIT and read.months == part.months)
+    scorings = (scoring for scoring in ledger.find(Scoring) if identity in scoring.parts)
+    entries: list[Scoring | Read] = [*scorings, *refits]
+    return part.part == "train" or any(to <= set(entry.models) for entry in entries)
 
 
 def permit_for(step: Step, keys: Keys, ledger: Ledger) -> Permit:
     to = readers(step.settings, keys.identity(step), map(keys.identity, step.inputs.get("model", ())))
-    closed: set[Months] = set()
-    for part in (step, *step.needs()):
-        if isinstance(part.settings, PartSettings) and not is_open(
-            ledger, part.settings, keys.identity(part), to
-        ):
-            closed.add(part.settings.months)
+    closed = {
+        part.settings.months
+        for part in step.sources
+        if isinstance(part.settings, PartSettings)
+        and not is_open(ledger, part.settings, keys.identity(part), to)
+    }
     return Permit(frozenset(seal.sealed(ledger)), frozenset({r.months for r in step.readings} - closed))
 
 

@@ -2,6 +2,7 @@
 
 from studyspec.audit.governance.actions import Actions, open_months, run
 from studyspec.audit.governance.conclusions import BuiltRuns
+from studyspec.audit.governance.goals import built_here
 from studyspec.audit.governance.state import StudyState
 from studyspec.audit.ledger import events
 from studyspec.language.metrics import metrics_of
@@ -27,20 +28,6 @@ def revisit(state: StudyState, name: str, ended: events.Concluded) -> Actions:
         yield from open_months(state, declared, runs, may_look=False)
         yield from run(state, evaluations(runs), keys)
         yield BuiltRuns(state, declared, keys, runs).describe(ended, added)
-
-
-def built_here(state: StudyState, ended: events.Concluded) -> events.Evaluated | None:
-    """The conclusion, or a rebuild of it, whose checkpoints and scores this machine has."""
-    entries: list[events.Evaluated] = [ended, *state.ledger.stages(events.Rebuilt, ended.digest)]
-    return next((entry for entry in entries if _is_built(state, entry)), None)
-
-
-def _is_built(state: StudyState, entry: events.Evaluated) -> bool:
-    models = [
-        entry.pins[model] for name in entry.evaluations for model in entry.declaration.runs[name].models
-    ]
-    scores = [pin for seeds in entry.evaluations.values() for folds in seeds for pin in folds]
-    return all(map(state.workspace.has_built, [*models, *scores]))
 
 
 def _additions(

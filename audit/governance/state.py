@@ -90,7 +90,7 @@ class StudyState:
                 digest=self.digest(declared),
                 split=declared.split,
                 exploratory=declared.exploratory,
-                contests=tuple((pair.reference, pair.candidates) for pair in declared.comparisons),
+                contests=tuple((pair.references, pair.candidates) for pair in declared.comparisons),
                 branches=study.consultations[name].branches,
                 root=name in study.roots,
             )

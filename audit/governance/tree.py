@@ -25,8 +25,8 @@ class TreeNode(Section):
     digest: str
     split: ScoredSplit
     exploratory: bool
-    contests: tuple[tuple[str, tuple[str, ...]], ...]
-    """Each comparison's reference and candidates."""
+    contests: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
+    """Each comparison's references and candidates."""
     branches: dict[Outcome, str]
     root: bool
 
@@ -43,10 +43,15 @@ class DecisionTree:
 
     def override(self, name: str) -> BranchAmendment | None:
         """The spec's amendment that overrides this consultation's branch, given its outcome."""
-        ended = self.conclusion(name)
-        return next(
-            (a for a in self.amendments if ended and (a.after, a.outcome) == (name, ended.outcome)), None
+        if (ended := self.conclusion(name)) is None:
+            return None
+        own, branches = (
+            {a.outcome: a for a in self.amendments if a.after == name},
+            self.consultations[name].branches,
         )
+        if "unresolved" in own and branches["ruled_out"] == branches["unresolved"]:
+            own.setdefault("ruled_out", own["unresolved"].model_copy(update={"outcome": "ruled_out"}))
+        return own.get(ended.outcome)
 
     def branches(self, name: str) -> dict[Outcome, str]:
         override = self.override(name)

@@ -180,6 +180,9 @@ class Tested(Judged):
 class Withheld(Event):
     """In a bundle, an entry of another study. It keeps its kind, months, time and place in the chain."""
 
+    owner: str
+    """The hash of its study's name, so that a bundle cannot withhold its own entries."""
+
 
 AnyEvent = Annotated[
     Sealed

@@ -28,7 +28,7 @@ def withheld_line(event: Event, line: Json) -> Json:
     """What a bundle keeps of another study's entry. Its hash can still be checked, except in format 1."""
     if "content" in line or event.format > 1:
         return _header(line) | {"hash": event.hash}
-    return event.model_dump(mode="json", include={*_HEADER, "hash"}) | {"content": None}
+    return event.model_dump(mode="json", include={*_HEADER, "hash"}) | {"owner": "", "content": None}
 
 
 def read_lines(path: Path, on_fault: Callable[[str], None]) -> Iterator[tuple[Event, Json]]:
@@ -52,7 +52,7 @@ def read_lines(path: Path, on_fault: Callable[[str], None]) -> Iterator[tuple[Ev
 
 def event_of(fields: Json) -> Event:
     if "content" in fields:
-        known = {name: fields[name] for name in (*_HEADER, "hash")}
+        known = {name: fields[name] for name in (*_HEADER, "hash", "owner")}
         return Withheld(study="", format=2 if fields["content"] else 1, **known)
     return _events().validate_python(fields)
 
@@ -75,9 +75,10 @@ def as_text(line: Json) -> str:
 
 
 def _header(line: Json) -> Json:
-    """What an entry's hash covers: its header, and the hash of the rest."""
+    """What an entry's hash covers: its header, and the hashes of its study's name and of all the rest."""
     body = {name: value for name, value in line.items() if name not in (*_HEADER, "hash")}
-    return {name: line[name] for name in _HEADER} | {"content": body.get("content", digest(body))}
+    hashes = body if "content" in body else {"owner": digest(body["study"]), "content": digest(body)}
+    return {name: line[name] for name in _HEADER} | {name: hashes[name] for name in ("owner", "content")}
 
 
 def _is_intact(line: Json) -> bool:

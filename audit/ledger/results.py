@@ -5,13 +5,15 @@ from math import inf
 from typing import Literal, TypeVar
 
 from studyspec.language.schema.base import Section
-from studyspec.language.schema.rules import OUTCOMES, Outcome
+from studyspec.language.schema.rules import OUTCOMES, Measure, Outcome
 
 Reason = Literal[
     "worse",
     "guard_failed",
     "undefined",
     "includes_zero",
+    "too_few_windows",
+    "ruled_out",
     "guard_undefined",
     "twin_not_beaten",
     "guard_in_doubt",
@@ -20,14 +22,13 @@ Reason = Literal[
 ]
 
 
-class Row(Section):
+class Row(Measure):
     """One metric's difference. `input` is candidate less twin, and `lineage` twin less reference."""
 
     comparison: str
     effect: Literal["candidate", "input", "lineage"]
     candidate: str
     reference: str
-    metric: str
     role: Literal["primary", "guard", "diagnostic"]
     candidate_value: float | None
     reference_value: float | None
@@ -48,6 +49,7 @@ class Ruling(Section):
     comparison: str
     candidate: str
     reference: str
+    """Of several, the one against which it did worst."""
     outcome: Outcome
     reason: Reason
     guard: str | None = None
@@ -76,15 +78,22 @@ class Judgement(Section):
         Of equal outcomes, the better primary wins. Different primaries are never ranked against each
         other: the one that was declared first goes first.
         """
-        primaries = [row.metric for row in self.rows if row.role == "primary"]
+        primaries = [row.key for row in self.rows if row.role == "primary"]
 
         def rank(ruling: Ruling) -> tuple[int, int, float]:
             merit = -inf if ruling.merit is None else ruling.merit
-            return OUTCOMES.index(ruling.outcome), primaries.index(self.primary(ruling).metric), -merit
+            return OUTCOMES.index(ruling.outcome), primaries.index(self.primary(ruling).key), -merit
 
         return min(self.rulings, key=rank)
 
     def rows_of(self, ruling: Ruling) -> list[Row]:
+        return [row for row in self._against_references(ruling) if row.reference == ruling.reference]
+
+    def primaries(self, ruling: Ruling) -> list[Row]:
+        """One for each reference."""
+        return [row for row in self._against_references(ruling) if row.role == "primary"]
+
+    def _against_references(self, ruling: Ruling) -> list[Row]:
         wanted = ruling.comparison, ruling.candidate, "candidate"
         return [row for row in self.rows if (row.comparison, row.candidate, row.effect) == wanted]
 

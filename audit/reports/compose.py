@@ -13,7 +13,9 @@ from studyspec.audit.reports.sections import (
     design,
     diagnostics,
     fields,
+    folds,
     front,
+    leads,
     masked,
     runs,
     scores,
@@ -63,6 +65,7 @@ def _sections(context: ReportContext) -> Iterator[ReportSection]:
         curves.training(context, "holdout"),
     )
     yield _section("Held-out members", chain(*contests, *held_out))
+    yield _section("Development folds inside the train months", scores.unlooked(context, "development"))
     tail = scores.unlooked(context, "train_tail"), curves.training(context, "train_tail")
     yield from _by_tier("Selection on the last train months", chain(*tail))
     yield _section(
@@ -91,9 +94,16 @@ def _by_tier(title: str, blocks: Iterable[Block]) -> Iterator[ReportSection]:
 
 def _forecasts(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
     yield Heading("Scores")
-    yield from series.by_lead(context, group)
+    yield from folds.folds(group)
+    yield from leads.skill(context, group)
+    yield from leads.differences(context, group)
     yield from scores.every_metric(context, group)
-    drawn = [*fields.errors(context, group), *series.indices(context, group), *fields.cases(context, group)]
+    drawn = [
+        *leads.spring_barrier(context, group),
+        *fields.errors(context, group),
+        *series.indices(context, group),
+        *fields.cases(context, group),
+    ]
     if drawn:
         yield Heading("Where and when: descriptions outside every rule")
         yield from drawn

@@ -14,6 +14,7 @@ from studyspec.audit.statistics.scores import scores
 from studyspec.baselines import BASELINES
 from studyspec.language.metrics import metrics_of
 from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.rules import Measure
 from studyspec.plan.steps import RunRef
 
 OBSERVED = Style("#000000")
@@ -58,10 +59,12 @@ class ResultGroup:
 
     @property
     def pair(self) -> tuple[RunScores, RunScores]:
-        """The candidate and the reference that maps are drawn for."""
-        judgement, ref = self.latest.judgement, self.latest.ref
-        contest = judgement.deciding if judgement.rulings else judgement.rows[0]
-        return self.latest.scores[ref(contest.candidate)], self.latest.scores[ref(contest.reference)]
+        """The first seeds of the runs that figures are drawn for."""
+        candidate, reference = self.latest.pair
+        return self.latest.scores[candidate], self.latest.scores[reference]
+
+    def seeds(self, one: RunScores) -> list[RunScores]:
+        return [seed for run, seed in self.latest.scores.items() if run.run == one.run.run]
 
 
 class ReportContext:
@@ -135,6 +138,10 @@ class ReportContext:
     def label(self, name: str) -> str:
         """Such as `Field RMSE (°C)`."""
         return words.capital(self.metric(name)) + (f" ({self.unit})" if self._in_units(name) else "")
+
+    def measure(self, measure: Measure) -> str:
+        """Such as `Field RMSE (°C) at leads 6–12`."""
+        return self.label(measure.metric) + measure.scope
 
     def suffix(self, name: str) -> str:
         return f"\N{NO-BREAK SPACE}{self.unit}" if self._in_units(name) else ""

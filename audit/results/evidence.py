@@ -3,7 +3,6 @@
 A result that the spec has moved away from is kept, and its name gains `@` and its ledger entry's number.
 """
 
-from studyspec.plan.summaries import StoreSummary
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,19 +12,22 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from studyspec.audit.governance.history import History
+from studyspec.audit.governance.judgement import rivals
 from studyspec.audit.ledger import events
 from studyspec.audit.ledger.ledger import Ledger
-from studyspec.audit.ledger.results import Judgement
+from studyspec.audit.ledger.results import Judgement, Row
 from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.statistics.methods import METHODS, current
 from studyspec.audit.statistics.records import RECORDS, Array, WindowStats
 from studyspec.audit.storage.artifacts import Artifact, Pin
 from studyspec.audit.storage.workspace import Workspace
 from studyspec.hashing import digest
-from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain
 from studyspec.language.study import FINAL_TEST
 from studyspec.plan.declaration import Declaration
 from studyspec.plan.settings import EvaluateSettings, TrainSettings
 from studyspec.plan.steps import RunRef
+from studyspec.plan.summaries import EvaluateSummary, StoreSummary
 
 Tier = Literal["E1-TRAIN", "E2-SIM", "E3-VAL", "E4a-TEST", "E4b-TEST"]
 
@@ -51,10 +53,20 @@ class RunScores:
     later: Sequence[Sequence[Artifact]] = ()
     """Evaluations that were made afterwards. Only what they add is taken from them."""
     added_afterwards: bool = False
+    folded: bool = False
 
     @property
     def artifact(self) -> Artifact:
         return self.folds[0]
+
+    @property
+    def fold_numbers(self) -> list[int] | None:
+        """Each window's, in a hindcast."""
+        if not self.folded:
+            return None
+        return [
+            n for n, fold in enumerate(self.folds, 1) for _ in range(fold.summary(EvaluateSummary).windows)
+        ]
 
     @property
     def content(self) -> list[str]:
@@ -140,6 +152,18 @@ class Result:
     def has_records(self) -> bool:
         return all(scores.has_records for scores in self.scores.values())
 
+    @property
+    def pair(self) -> tuple[RunRef, RunRef]:
+        """The candidate and the reference that figures are drawn for."""
+        contest = self.judgement.deciding if self.judgement.rulings else self.judgement.rows[0]
+        return self.ref(contest.candidate), self.ref(contest.reference)
+
+    def level(self, row: Row) -> float:
+        """Of the row's deciding interval. A primary's is widened where several candidates compete."""
+        bootstrap, method = self.declaration.bootstrap, METHODS.get(self.closing.method, current())
+        is_widened = (row.role, row.effect, bootstrap.interval) == ("primary", "candidate", "calibrated")
+        return 1 - (1 - bootstrap.level) / rivals(self.declaration, method) if is_widened else bootstrap.level
+
     def ref(self, name: str) -> RunRef:
         """The run that its judgement calls so."""
         return next(run for run in self.runs.values() if str(run) == name)
@@ -156,11 +180,20 @@ class Evidence:
             for model in run.models
         }
         for score in record.scores:
-            tier = tier_of(score.split, record.stores[score.store].simulated)
-            run = RunRef(score.run, score.replicate)
-            self._named(
-                RunScores(run, score.split, tier, score.store, [workspace.pinned(score.pin)]), score.store
+            tier, folds = (
+                tier_of(score.split, record.stores[score.store].simulated),
+                self._artifacts(score.pins),
             )
+            scores = RunScores(
+                RunRef(score.run, score.replicate),
+                score.split,
+                tier,
+                score.store,
+                folds,
+                folded=score.split == "development",
+            )
+            tail = folds[0].settings(EvaluateSettings).tail
+            self._named(scores, score.store + ("" if tail == TRAIN_TAIL_MONTHS else f"-{tail}"))
         self.consultations = sorted(self._consultations(), key=lambda result: result.closing.number)
         self.tests = [
             self._result(f"{FINAL_TEST}@{entry.number}" if position else FINAL_TEST, entry, current=True)
@@ -187,8 +220,8 @@ class Evidence:
         store = self.record.stores[name]
         if store.quantity == "sst" or store.synthetic:
             return "degC"
-        fit = store.artifacts.get("fit")
-        return self.workspace.pinned(fit).summary(StoreSummary).units if fit else ""
+        stated = (self.workspace.pinned(pin).summary(StoreSummary).units for pin in store.artifacts.values())
+        return next(filter(None, stated), "")
 
     def seed(self, run: RunRef) -> int | None:
         return self._seeds.get(replace(run, fold=None))
@@ -244,7 +277,7 @@ class Evidence:
 
         judgement = renamed(closing)
         rows = [row for one in (judgement, *map(renamed, descriptions)) for row in one.rows]
-        latest = {(r.comparison, r.effect, r.candidate, r.reference, r.metric): r for r in rows}
+        latest = {(r.comparison, r.effect, r.candidate, r.reference, r.key): r for r in rows}
         judgement = judgement.model_copy(update={"rows": tuple(latest.values())})
         registered = frozen or self.ledger.registrations[closing.digest][0]
         names = {then: runs[declared.identities(then)] for then in closing.evaluations}
@@ -284,18 +317,24 @@ class Evidence:
                 folds,
                 later,
                 added,
+                bool(declared.folds),
             )
             scores = self._named(scores, str(entry.number))
             by_key = {pin.key: pin for pin in entry.pins.values()}
-            for evaluation in folds:
-                for model in evaluation.manifest.inputs.get("model", ()):
-                    self.models.setdefault(scores.run, self.workspace.pinned(by_key[model.key]))
+            for number, evaluation in enumerate(folds, 1):
+                for need in evaluation.manifest.inputs.get("model", ()):
+                    model = self.workspace.pinned(by_key[need.key])
+                    refitted = (
+                        declared.folds and declared.split != "test" and model.manifest.kind != "outside"
+                    )
+                    self.models.setdefault(replace(scores.run, fold=number if refitted else None), model)
             yield scores
 
     def _present(self, entry: events.Judged, then: str) -> RunRef:
         run, known = entry.declaration.runs[then], self.record.runs
         same = [name for name, now in known.items() if now.identities[:1] == run.models[:1]]
-        if run.role == "built_in" or then in same:
+        is_refit = entry.declaration.split == "test" and entry.declaration.folds
+        if run.role == "built_in" or then in same or is_refit:
             return RunRef(then)
         return RunRef(same[0]) if same else RunRef(then, mark=str(entry.number) if then in known else None)
 

@@ -72,7 +72,8 @@ class ScoreRecord(Section):
     replicate: int
     split: ScoredSplit
     store: str
-    pin: Pin
+    pins: tuple[Pin, ...]
+    """One for each fold."""
 
 
 class FindingRecord(Section):

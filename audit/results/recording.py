@@ -129,12 +129,17 @@ class _Recorder:
         return record.model_copy(update=lineage | {"task": run.spec.task, "seeds": run.seeds})
 
     def _scores(self) -> Iterator[ScoreRecord]:
-        for run in (check for planned in self.plan.runs.values() for check in planned.checks):
+        checks = (check for planned in self.plan.runs.values() for check in planned.checks)
+        for run in (*checks, *self.plan.development.values()):
             store = self.plan.store_names[run.run.stores[0]]
-            for replicate, (step,) in enumerate(run.by_seed):
-                if step in self.built and isinstance(step.settings, EvaluateSettings):
-                    split, pin = step.settings.split, self.built[step]
-                    yield ScoreRecord(run=run.name, replicate=replicate, split=split, store=store, pin=pin)
+            for replicate, folds in enumerate(run.by_seed):
+                if self.built.keys() >= set(folds) and isinstance(
+                    settings := folds[0].settings, EvaluateSettings
+                ):
+                    pins = tuple(self.built[step] for step in folds)
+                    yield ScoreRecord(
+                        run=run.name, replicate=replicate, split=settings.split, store=store, pins=pins
+                    )
 
 
 def _spec_file(scope: Scope) -> SpecFile:

@@ -26,7 +26,11 @@ CREATE TABLE comparisons (
     calibrated_low DOUBLE, calibrated_high DOUBLE, calibrated_verdict VARCHAR,
     candidate_value DOUBLE, reference_value DOUBLE,
     comparison VARCHAR, effect VARCHAR, split VARCHAR, tier VARCHAR, level DOUBLE,
-    method INTEGER, added_afterwards BOOLEAN
+    method INTEGER, added_afterwards BOOLEAN, leads INTEGER[], months INTEGER[]
+);
+CREATE TABLE breakdowns (
+    study VARCHAR, consultation VARCHAR, tier VARCHAR, run VARCHAR, reference VARCHAR, metric VARCHAR,
+    month INTEGER, lead INTEGER, value DOUBLE, low DOUBLE, high DOUBLE
 );
 CREATE TABLE decisions (
     study VARCHAR, consultation VARCHAR, candidate VARCHAR, outcome VARCHAR,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from studyspec.audit.governance import seal
-from studyspec.audit.governance.flow import next_in_words
+from studyspec.audit.governance.goals import next_in_words
 from studyspec.audit.governance.history import History
 from studyspec.audit.ledger.events import Frozen, Tested, TestRead
 from studyspec.audit.ledger.ledger import Ledger

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.ledger.wording import consultation_of
+from studyspec.audit.results.breakdown import breakdowns
 from studyspec.audit.results.evidence import Evidence, RunScores
 from studyspec.audit.results.training import MASKED_SPLIT, NOT_COMPARABLE, curve, masked_scores
 from studyspec.audit.results.verdict import reason
@@ -47,10 +48,10 @@ def ledger_table(ledger: Ledger) -> pa.Table:
 
 def _bulk(evidence: Evidence) -> Iterator[tuple[str, pa.Table]]:
     for one in evidence.scores:
-        yield (
-            "window_stats",
-            _tagged(one.stats.table(), **_replicate(evidence, one.run), split=one.split, store=one.store),
-        )
+        table = _tagged(one.stats.table(), **_replicate(evidence, one.run), split=one.split, store=one.store)
+        if numbers := one.fold_numbers:
+            table = table.append_column("fold", pa.array(np.repeat(numbers, one.stats.shape[2])))
+        yield "window_stats", table
     for result in (result for result in evidence.results if result.has_records):
         issued = next(iter(result.scores.values())).stats.issued
         weights = resample_weights(len(issued), result.declaration.bootstrap).astype(np.int16)
@@ -125,8 +126,26 @@ def _comparisons(evidence: Evidence) -> Rows:
     for result in evidence.results:
         declared = result.declaration
         about: Json = {"consultation": result.name, "split": declared.split, "tier": result.tier}
-        about |= {"level": declared.bootstrap.level, "method": result.closing.method}
-        yield from (about | row.model_dump() for row in result.judgement.rows)
+        for row in result.judgement.rows:
+            which = {"leads": row.leads and list(row.leads), "months": list(row.months) or None}
+            yield (
+                about
+                | row.model_dump()
+                | which
+                | {"level": result.level(row), "method": result.closing.method}
+            )
+
+
+def _breakdowns(evidence: Evidence) -> Rows:
+    for result in (result for result in evidence.results if result.declaration.split != "holdout"):
+        for one in breakdowns(result):
+            about: Json = {"consultation": result.name, "tier": result.tier, "run": str(one.run)}
+            about |= {
+                "reference": one.reference and str(one.reference),
+                "metric": one.metric,
+                "month": one.month,
+            }
+            yield from (about | vars(estimate) for estimate in one.estimates)
 
 
 def _decisions(evidence: Evidence) -> Rows:
@@ -195,6 +214,7 @@ _ROWS: dict[str, Callable[[Evidence], Rows]] = {
     "lead_scores": _lead_scores,
     "case_scores": _case_scores,
     "comparisons": _comparisons,
+    "breakdowns": _breakdowns,
     "decisions": _decisions,
     "checkpoints": _checkpoints,
     "training": _training,

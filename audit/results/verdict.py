@@ -1,10 +1,12 @@
 """What a study found, in plain words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from statistics import fmean
 
 from studyspec.audit.governance import seal
 from studyspec.audit.ledger.results import Reason, Row, Ruling
 from studyspec.audit.results.evidence import Evidence, Result
+from studyspec.audit.statistics.scores import scores
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.rules import Outcome, Thresholds
 from studyspec.plan.settings import PowerSettings
@@ -17,6 +19,7 @@ _SAYS: dict[Outcome, str] = {
     "adopted": "{candidate} is better than {reference}, and is adopted.",
     "too_small": "{candidate} is better than {reference}, but by too little to adopt.",
     "unresolved": "The evidence does not settle whether {candidate} should replace {reference}.",
+    "ruled_out": "{candidate} has no gain over {reference} that would matter, and is not adopted.",
     "guard_failed": "{candidate} fails a guard against {reference}, and is not adopted.",
     "worse": "{candidate} is worse than {reference}, and is not adopted.",
 }
@@ -27,6 +30,8 @@ _REASONS: dict[Reason, str] = {
     "guard_failed": _BREACH + ", and its interval excludes zero.",
     "undefined": "{metric} or its interval is undefined.",
     "includes_zero": "The interval for {metric} includes zero.",
+    "too_few_windows": "There are too few windows for the interval of {metric} to be trusted.",
+    "ruled_out": "The interval for {metric} rules out a gain as large as the minimum effect of {least:g}.",
     "guard_undefined": _GAIN + ", but the guard {guard} is undefined.",
     "twin_not_beaten": _GAIN + ", but the candidate is not resolvably better than its twin.",
     "guard_in_doubt": f"{_BREACH}, although {_GAIN}.",
@@ -45,6 +50,7 @@ def verdict(evidence: Evidence) -> list[str]:
         _ruling(result, ruling) for result in evidence.consultations for ruling in result.judgement.rulings
     ]
     lines += [_test(result) for result in evidence.tests]
+    lines += _development(evidence)
     if waiting := evidence.tree.waiting:
         lines.append(f"Not yet consulted: {', '.join(waiting)}.")
     lines = (lines or ["This study has no consultation, so it has no verdict."]) + list(
@@ -70,8 +76,12 @@ def merge_faults(evidence: Evidence) -> Iterator[str]:
         )
 
 
-def headline(ruling: Ruling) -> str:
-    return _SAYS[ruling.outcome].format(candidate=ruling.candidate, reference=ruling.reference)
+def headline(ruling: Ruling, result: Result, name: Label = str) -> str:
+    """An adoption names every reference. Any other outcome names the one that stood in its way."""
+    everyone = [row.reference for row in result.judgement.primaries(ruling)]
+    *others, last = map(name, everyone if ruling.outcome == "adopted" else [ruling.reference])
+    references = f"{', '.join(others)} and {last}" if others else last
+    return _SAYS[ruling.outcome].format(candidate=name(ruling.candidate), reference=references)
 
 
 def thresholds_of(result: Result, comparison: str) -> Thresholds | None:
@@ -80,15 +90,16 @@ def thresholds_of(result: Result, comparison: str) -> Thresholds | None:
 
 def reason(ruling: Ruling, result: Result, label: Label = str) -> str:
     rule = thresholds_of(result, ruling.comparison)
-    deltas = {r.metric: r.delta for r in result.judgement.rows_of(ruling)}
+    deltas = {r.key: r.delta for r in result.judgement.rows_of(ruling)}
     assert rule
+    guard = next((guard for guard in rule.guards if guard.key == ruling.guard), None)
     sentence = _REASONS[ruling.reason].format(
-        metric=label(rule.primary.metric),
-        size=abs(deltas[rule.primary.metric] or 0),
+        metric=label(rule.primary.metric) + rule.primary.scope,
+        size=abs(deltas[rule.primary.key] or 0),
         least=rule.primary.min_effect,
-        guard=ruling.guard and label(ruling.guard),
+        guard=guard and label(guard.metric) + guard.scope,
         loss=abs(deltas.get(ruling.guard or "") or 0),
-        limit=next((guard.max_regression for guard in rule.guards if guard.metric == ruling.guard), 0),
+        limit=guard and guard.max_regression,
     )
     if ruling.outcome == ruling.outcome_by_rule:
         return sentence
@@ -97,14 +108,25 @@ def reason(ruling: Ruling, result: Result, label: Label = str) -> str:
 
 def power_in_words(estimate: Artifact, label: Label = str) -> str:
     design, found = estimate.settings(PowerSettings), estimate.summary(PowerSummary)
-    if found.false_adoption is None or found.detectable_effect is None:
+    if found.false_adoption is None:
         return "The train months give no interval for this metric, so its power cannot be estimated."
+    rule, windows = design.thresholds.primary, design.windows if found.windows is None else found.windows
     months = "synthetic train months" if estimate.manifest.synthetic else "train months"
+    runs = f"for runs as unlike as lim and persistence are on the {months}"
+    text, caveat = f"With {windows} windows, this design has too few to adopt any candidate.", f", {runs}"
+    if found.detectable_effect is not None:
+        caveat = ""
+        text = (
+            f"With {windows} windows, this design would adopt a candidate that is no better about "
+            f"{found.false_adoption:.0%} of the time. It detects a gain of {found.detectable_effect:.3g} in "
+            f"{label(rule.metric)}{rule.scope} with 80% power, {runs}."
+        )
+    if (years := found.years_needed) is None:
+        return text
+    length = f"about {float(f'{years:.2g}'):.0f}" if years <= 1000 else "over 1,000"
     return (
-        f"With {design.windows} windows, this design would adopt a candidate that is no better about "
-        f"{found.false_adoption:.0%} of the time. It detects a gain of {found.detectable_effect:.3g} in "
-        f"{label(design.thresholds.primary.metric)} with 80% power, for runs as unlike as lim and "
-        f"persistence are on the {months}."
+        f"{text} Telling the minimum effect of {rule.min_effect:g} from no gain, four times in five, takes "
+        f"{length} years of forecasts{caveat}."
     )
 
 
@@ -114,25 +136,48 @@ def marks(result: Result) -> list[str]:
 
 
 def _ruling(result: Result, ruling: Ruling) -> str:
-    found = _effect(result.judgement.primary(ruling), result)
-    return f"{_heading(result)} {ruling.outcome}. {headline(ruling)}\n  {found}. {reason(ruling, result)}"
+    rows, why = result.judgement.primaries(ruling), reason(ruling, result)
+    found = [f"{_effect(rows[0], result)}. {why}"] if len(rows) == 1 else [*_against(rows, result)]
+    found += [f"Against {ruling.reference}: {why}"] if len(rows) > 1 and ruling.outcome != "adopted" else []
+    return "\n  ".join([f"{_heading(result)} {ruling.outcome}. {headline(ruling, result)}", *found])
+
+
+def _against(rows: Iterable[Row], result: Result) -> Iterator[str]:
+    return (f"Against {r.reference}, {_effect(r, result)}: {r.verdict}." for r in rows if r.verdict)
+
+
+def _development(evidence: Evidence) -> Iterator[str]:
+    """Until a look is taken, these are the scores to go by."""
+    seeds: dict[str, list[dict[str, float | None]]] = {}
+    for one in (one for one in evidence.scores if one.split == "development"):
+        seeds.setdefault(one.run.name, []).append(scores(one.stats, one.domain))
+        heading = f"Development folds inside the train months ({one.tier}, {len(one.stats.issued)} windows):"
+    if seeds and evidence.tree.waiting:
+        yield heading
+        shown = ["rmse", "acc", *(f"{index}_corr" for index in evidence.record.domain.boxes())]
+        for name, found in seeds.items():
+            values = {metric: [seed.get(metric) for seed in found] for metric in shown}
+            means = (
+                f"{m} {fmean(v for v in values[m] if v is not None):.4f}"
+                for m in shown
+                if None not in values[m]
+            )
+            yield f"  {name}: {', '.join(means)}"
 
 
 def _test(result: Result) -> str:
     rows = result.judgement.rows
-    found = [f"Against {r.reference}, {_effect(r, result)}: {r.verdict}." for r in rows if r.verdict]
-    return "\n  ".join([f"{_heading(result)} {rows[0].candidate} was tested.", *found])
+    return "\n  ".join([f"{_heading(result)} {rows[0].candidate} was tested.", *_against(rows, result)])
 
 
 def _effect(row: Row, result: Result) -> str:
     """Such as `rmse differs by -0.012 (90% calibrated interval -0.031 to +0.008)`."""
     bootstrap = result.declaration.bootstrap
     if row.delta is None or row.low is None or row.high is None:
-        return f"the difference in {row.metric} is undefined"
-    interval = (
-        f"{bootstrap.level * 100:g}% {bootstrap.interval} interval {_signed(row.low)} to {_signed(row.high)}"
-    )
-    return f"{row.metric} differs by {_signed(row.delta)} ({interval})"
+        return f"the difference in {row.key} is undefined"
+    level = f"{result.level(row) * 100:.4g}%"
+    interval = f"{level} {bootstrap.interval} interval {_signed(row.low)} to {_signed(row.high)}"
+    return f"{row.key} differs by {_signed(row.delta)} ({interval})"
 
 
 def _heading(result: Result) -> str:

@@ -7,13 +7,15 @@ from studyspec.audit.ledger.results import Reason
 from studyspec.audit.statistics.intervals import Difference
 from studyspec.language.metrics import metrics_of
 from studyspec.language.schema.domain import Domain
-from studyspec.language.schema.rules import Outcome, Thresholds
+from studyspec.language.schema.rules import Outcome, Primary, Thresholds
+from studyspec.language.sufficiency import enough_windows
 
 _OUTCOMES: dict[Reason, Outcome] = {
     "worse": "worse",
     "guard_failed": "guard_failed",
     "too_small": "too_small",
     "better": "adopted",
+    "ruled_out": "ruled_out",
 }
 
 
@@ -45,7 +47,7 @@ def decide(
     if primary.verdict != "better":
         return Decision("undefined" if primary.verdict is None else "includes_zero")
     judged = {guard.metric for guard in guards if guard.verdict is not None}
-    if undefined := [rule.metric for rule in thresholds.guards if rule.metric not in judged]:
+    if undefined := [rule.key for rule in thresholds.guards if rule.key not in judged]:
         return Decision("guard_undefined", undefined[0])
     if thresholds.must_beat_twin and {twin.verdict for twin in against_twins} != {"better"}:
         return Decision("twin_not_beaten")
@@ -54,11 +56,26 @@ def decide(
     return Decision("too_small" if abs(primary.delta or 0.0) < thresholds.primary.min_effect else "better")
 
 
+def refine(
+    decision: Decision, primary: Difference, rule: Primary, direction: int, issued: Sequence[int]
+) -> Decision:
+    """What the interval's width and the number of windows add to a decision."""
+    gains = [direction * end for end in (primary.low, primary.high) if end is not None]
+    excluded = decision.reason == "includes_zero" and max(gains) < rule.min_effect
+    if not enough_windows(issued):
+        return (
+            Decision("too_few_windows")
+            if excluded or decision.reason in ("better", "too_small")
+            else decision
+        )
+    return Decision("ruled_out") if excluded and rule.min_effect else decision
+
+
 def _breaches(guards: Sequence[Difference], thresholds: Thresholds, domain: Domain) -> Iterator[Difference]:
     """The guards whose delta alone reaches their limit. No change is no harm, even at a limit of 0."""
     found, metrics = {guard.metric: guard for guard in guards}, metrics_of(domain)
     for rule in thresholds.guards:
-        if (guard := found.get(rule.metric)) and guard.delta is not None:
+        if (guard := found.get(rule.key)) and guard.delta is not None:
             loss = -metrics[rule.metric].direction * guard.delta
             if loss > 0 and loss >= rule.max_regression:
                 yield guard

@@ -3,7 +3,7 @@
 Each statistic is a cosine-weighted mean over ocean cells. docs/statistics.md lists them.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +58,14 @@ class WindowStats:
     def member(self, name: str) -> "WindowStats":
         at = self.members.index(name)
         return WindowStats((name,), self.issued, {key: v[at : at + 1] for key, v in self.columns.items()})
+
+    def where(self, counts: Callable[[int], bool]) -> "WindowStats":
+        """The windows whose month of issue counts."""
+        kept = [at for at, month in enumerate(self.issued) if counts(parse_month(month))]
+        if len(kept) == len(self.issued):
+            return self
+        columns = {name: values[:, kept] for name, values in self.columns.items()}
+        return WindowStats(self.members, tuple(self.issued[at] for at in kept), columns)
 
     def table(self) -> pa.Table:
         """One row per member, window and lead, with NULL for NaN."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from studyspec.audit.statistics.records import Array, WindowStats
 
-NEAR = 0.15  # of a forecast's distance from zero or from persistence, whichever is less
+NEAR = 0.2  # of a forecast's distance from zero or from persistence, whichever is less
 ROUNDING = 0.01  # of the observed spread, which allows for a table with two decimals
 SAME_TRUTH = 0.95  # the correlation at which two observed series count as one
 FEWEST_WINDOWS = 4

@@ -23,10 +23,10 @@ class Scorer:
     leads: slice
 
     @classmethod
-    def of(cls, name: str, domain: Domain) -> "Scorer":
+    def of(cls, name: str, domain: Domain, leads: tuple[int, int] | None = None) -> "Scorer":
         if name not in (known := scorers(domain)):
             raise InputError(f"there is no metric {name!r} on this domain; choose from {', '.join(known)}")
-        return known[name]
+        return cls(known[name].metric, slice(leads[0] - 1, leads[1])) if leads else known[name]
 
     def features(self, stats: WindowStats) -> Array:
         """(statistic, lead, window), with members pooled. Pooled leads leave that axis with length 1."""

@@ -177,7 +177,7 @@ def study_record(record: Json, pin: Callable[[str], Json | None]) -> Json:
 
     def score(old: Json) -> Json:
         name, _, number = old["run"].partition("#")
-        where = {"split": old["split"], "store": old["store"], "pin": pin(old["artifact"])}
+        where = {"split": old["split"], "store": old["store"], "pins": [pin(old["artifact"])]}
         return {"run": name, "replicate": int(number or 1) - 1} | where
 
     nodes = record["consultations"]
@@ -195,10 +195,15 @@ def study_record(record: Json, pin: Callable[[str], Json | None]) -> Json:
         "power": pins({name: old["power"] for name, old in nodes.items() if old["power"]}),
         "consultations": {
             name: {key: old[key] for key in old if key not in ("status", "power")}
-            | {"root": name not in led_to}
+            | {"root": name not in led_to, "branches": _branches(old)}
+            | {"contests": [[[reference], candidates] for reference, candidates in old["contests"]]}
             for name, old in nodes.items()
         },
     }
+
+
+def _branches(holder: Json) -> Json:
+    return dict(holder["branches"], ruled_out=holder["branches"].get("unresolved", "stop"))
 
 
 def _months(holder: Json) -> Months:
@@ -212,7 +217,7 @@ def _node(entry: Json) -> Json:
         "name": entry["consultation"],
         "digest": entry["digest"],
         "declaration": _declaration(declared),
-        "branches": declared["branches"],
+        "branches": _branches(declared),
         "root": None,
         "binding": declared["split"] == "validation",
     }

@@ -1,6 +1,6 @@
 """Judging each consultation and final test again, from its declaration and the per-window records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from studyspec.audit.governance.conclusions import models_of, reproductions, weights
 from studyspec.audit.governance.judgement import Judge
@@ -10,14 +10,16 @@ from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.ledger.results import Judgement, Row, Ruling
 from studyspec.audit.statistics.methods import METHODS
 from studyspec.audit.statistics.records import RECORDS, WindowStats
-from studyspec.audit.storage.artifacts import Artifact
+from studyspec.audit.storage.artifacts import Artifact, Pin
 from studyspec.audit.verification.index import ArtifactIndex
 from studyspec.audit.verification.report import VerificationReport, disagreements, place_of
 from studyspec.errors import StudyError
 from studyspec.hashing import Json
+from studyspec.months import Months
 from studyspec.plan.keys import SEALED, identity_of
 from studyspec.plan.settings import EvaluateSettings, PartSettings
-from studyspec.plan.summaries import DiagnosticSummary
+from studyspec.plan.steps import RunRef
+from studyspec.plan.summaries import DiagnosticSummary, EvaluateSummary
 
 Faults = Iterator[str]
 
@@ -43,13 +45,24 @@ def _run_faults(entry: events.Evaluated, index: ArtifactIndex) -> Faults:
             yield f"`{name}` was scored with another model than was declared"
         if isinstance(entry, events.Judged) and entry.checkpoints.get(name, ()) != weights(models):
             yield f"`{name}` was scored with another checkpoint than the entry names"
-        if (
-            name in entry.declaration.checkpoints
-            and entry.declaration.checkpoints[name] != weights(models)[0]
-        ):
-            yield f"`{name}` was tested with another checkpoint than was frozen"
+        for replicate, model in enumerate(models):
+            if entry.declaration.checkpoints.get(str(RunRef(name, replicate))) not in (
+                None,
+                weights([model])[0],
+            ):
+                yield f"`{name}` was tested with another checkpoint than was frozen"
+        if entry.declaration.folds and any(_months(folds, index) != _fold_months(entry) for folds in seeds):
+            yield f"`{name}` was scored on other folds than were declared"
         if not all(_is_as_declared(one, name, entry, index) for one in evaluations):
             yield f"`{name}` was scored in another role, or on other data, than was declared"
+
+
+def _months(folds: Sequence[Pin], index: ArtifactIndex) -> list[Months]:
+    return [index.pinned(pin).summary(EvaluateSummary).months for pin in folds]
+
+
+def _fold_months(entry: events.Evaluated) -> list[Months]:
+    return [fold.scored(entry.declaration.domain) for fold in entry.declaration.folds]
 
 
 def _later_run_faults(entry: events.Evaluated, ledger: Ledger) -> Faults:
@@ -63,16 +76,21 @@ def _later_run_faults(entry: events.Evaluated, ledger: Ledger) -> Faults:
 
 def _is_as_declared(evaluation: Artifact, name: str, entry: events.Evaluated, index: ArtifactIndex) -> bool:
     settings, declared = evaluation.settings(EvaluateSettings), entry.declaration
-    parts = {_declared_identity(part, index) for part in index.inputs(evaluation)["scored"]}
+    read = (one for one in index.sources(evaluation) if isinstance(one.manifest.settings, PartSettings))
+    parts = {
+        _declared_identity(one, index) for one in read if one.settings(PartSettings).part == declared.split
+    }
     same_role = declared.runs[name].role != "built_in" or settings.forecaster == name
-    same_data = parts <= set(declared.parts) and settings.domain == declared.domain
+    same_data = bool(parts) and parts <= set(declared.parts) and settings.domain == declared.domain
     return settings.split == declared.split and same_role and (same_data or declared.split == "holdout")
 
 
 def _declared_identity(part: Artifact, index: ArtifactIndex) -> str:
     """Test months could not be hashed when their protocol was frozen."""
     settings, fits = part.settings(PartSettings), [fit.manifest.identity for fit in index.needs(part)]
-    return identity_of(settings, {"fit": fits}, SEALED if settings.part == "test" else part.manifest.data)
+    return identity_of(
+        settings, {"fit": fits} if fits else {}, SEALED if settings.part == "test" else part.manifest.data
+    )
 
 
 def _judgement_faults(
@@ -141,7 +159,7 @@ def _claims(judgement: Judgement) -> dict[str, list[Json]]:
     items: list[Row | Ruling] = [*judgement.rows, *judgement.rulings]
     for item in items:
         fields = item.model_dump(exclude={"candidate", "reference", "comparison"})
-        what = f"{fields['metric']} ({fields['effect']} effect)" if "metric" in fields else "the ruling"
+        what = f"{item.key} ({item.effect} effect)" if isinstance(item, Row) else "the ruling"
         title = f"{what} of {item.candidate} against {item.reference} in comparison {order[item.comparison]}"
         claims.setdefault(title, []).append(fields)
     return claims

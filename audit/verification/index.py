@@ -46,6 +46,13 @@ class ArtifactIndex(Workspace):
     def needs(self, artifact: Artifact) -> list[Artifact]:
         return [need for needs in self.inputs(artifact).values() for need in needs]
 
+    def sources(self, artifact: Artifact) -> list[Artifact]:
+        """The artifact, and the data behind it down to what was read."""
+        found = {artifact.key: artifact}
+        for need in (need for need in self.needs(artifact) if need.manifest.settings.is_data):
+            found |= {one.key: one for one in self.sources(need)}
+        return list(found.values())
+
     def _at(self, folder: Path) -> Artifact:
         if folder not in self.sound:
             raise StudyError(f"it rests on {folder}, which is missing or damaged")

@@ -66,7 +66,7 @@ def _summary_faults(artifact: Artifact, index: ArtifactIndex) -> Faults:
         inherited or (isinstance(settings, PartSettings) and settings.part == "test")
     ):
         yield "`test_data_read` does not follow from its inputs"
-    if inherited and manifest.kind not in ("evaluate", "wavelets"):
+    if inherited and manifest.kind not in ("evaluate", "wavelets", "anomalies"):
         yield "it was built from test months, which only a final test's evaluations may read"
     for selector, checkpoint in (
         manifest.summary.checkpoints.items() if isinstance(manifest.summary, ModelSummary) else ()
@@ -84,7 +84,7 @@ def _reading_faults(artifact: Artifact, index: ArtifactIndex, ledger: Ledger) ->
     manifest = artifact.manifest
     models = (model.manifest.identity for model in index.inputs(artifact).get("model", ()))
     seen_by = readers(manifest.settings, manifest.identity, models)
-    for one in [artifact, *index.needs(artifact)]:
+    for one in index.sources(artifact):
         part = one.manifest.settings
         if isinstance(part, PartSettings) and not is_open(ledger, part, one.manifest.identity, seen_by):
             yield f"`{manifest.label}` read {part.part} months, unknown to the ledger"

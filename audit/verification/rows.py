@@ -30,7 +30,7 @@ _RENAMED = (
 )
 _NAMING = (
     "study run store part diagnostic consultation comparison effect candidate reference split member "
-    "case_study issued lead metric selector step measure item series resample seq"
+    "case_study issued month lead metric selector step measure item series resample seq"
 )
 
 # Qualified, so that a macro in someone else's file cannot stand in for the catalogue.

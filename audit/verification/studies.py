@@ -48,10 +48,8 @@ def _artifact_faults(record: StudyRecord, index: ArtifactIndex) -> Faults:
         if any(part.simulated != store.simulated for part in parts):
             yield f"it misstates whether the store `{name}` is simulated"
     for score in record.scores:
-        if (
-            score.split in ("validation", "test")
-            or index.pinned(score.pin).settings(EvaluateSettings).split != score.split
-        ):
+        splits = {index.pinned(pin).settings(EvaluateSettings).split for pin in score.pins}
+        if score.split in ("validation", "test") or splits != {score.split}:
             yield f"it misstates the split on which `{score.run}` was scored"
 
 

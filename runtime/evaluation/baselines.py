@@ -17,7 +17,11 @@ def fit_baseline(job: Job[BaselineSettings]) -> ModelSummary:
     assert fit
     series = of_split(side_by_side(open_stores(job.inputs, "train")), "train", settings.holdout)
     fitted = fit(
-        Record([one.anomalies() for one in series], cell_areas(settings.domain), settings.domain.horizon)
+        Record(
+            [part.anomalies() for one in series for part in one.unbroken()],
+            cell_areas(settings.domain),
+            settings.domain.horizon,
+        )
     )
     file = job.out / f"{settings.baseline}.safetensors"
     file.write_bytes(save({name: np.ascontiguousarray(array) for name, array in fitted.items()}))

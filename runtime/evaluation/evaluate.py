@@ -48,7 +48,8 @@ def _series(job: Job[EvaluateSettings]) -> list[Series]:
     stores, holdout = open_stores(job.inputs, "scored"), job.settings.holdout
     if job.settings.forecaster == "network" and job.inputs["model"][0].settings(TrainSettings).pooled:
         stores, holdout = stores[:1], tuple(name for name in holdout if name in stores[0].members)
-    return of_split(side_by_side(stores), job.settings.split, holdout)
+    series = of_split(side_by_side(stores), job.settings.split, holdout)
+    return [one.tail(job.settings.tail) for one in series] if job.settings.split == "train_tail" else series
 
 
 def _save_map(name: str, cells: Array, windows: Windows, folder: Path) -> None:

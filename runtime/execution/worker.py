@@ -1,6 +1,5 @@
 """Performing one step, in whichever process it was sent to."""
 
-from studyspec.runtime.execution.devices import is_out_of_memory
 import pkgutil
 import shutil
 import sys
@@ -20,6 +19,7 @@ from studyspec.plan.settings import Settings
 from studyspec.plan.steps import Step, in_order
 from studyspec.plan.summaries import Summary
 from studyspec.runtime.execution.code import allow_code, plugged_in
+from studyspec.runtime.execution.devices import is_out_of_memory
 from studyspec.runtime.gate import DataGate, admit
 from studyspec.runtime.job import Job
 
@@ -83,7 +83,7 @@ def _build(request: StepRequest, gate: DataGate, progress: Callable[[int, int], 
         snapshots=out.with_name("snapshots"),
         inputs={role: tuple(map(workspace.artifact, keys)) for role, keys in bound.inputs.items()},
         fields=gate.fields(step.reading, bound.permit, bound.data) if step.reading else (),
-        units=gate.units(step.reading) if step.reading and step.kind == "fit" else "",
+        units=gate.units(step.reading) if step.reading and step.kind != "store" else "",
         file=step.file,
         device=request.device,
         progress=progress,

@@ -1,15 +1,11 @@
 """The CF dataset that every forecast leaves in."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
 from studyspec.language.schema.domain import Domain
-from studyspec.language.source import Source
-from studyspec.language.study import Store
-from studyspec.runtime.sources.series import units_of
 from studyspec.runtime.stores.arrays import Array
 from studyspec.version import VERSION
 

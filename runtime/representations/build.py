@@ -45,9 +45,12 @@ def build_wavelets(job: Job[WaveletSettings]) -> StoreSummary:
     (part,), train, wavelets = job.inputs["part"], job.inputs.get("train"), Wavelets(*job.settings.grid.grid)
     summary, channel = part.summary(StoreSummary), wavelets.channel.numpy()
     match = _quantiles_to_match(job, channel) if job.inputs.get("match") else None
+    kept = ~np.isin(list(summary.months), [month for left_out in summary.without for month in left_out])
     for position, member in enumerate(summary.members):
         raw = wavelets.analyze(torch.from_numpy(read_array(part, member, "anomalies"))).numpy()
-        normalize = Normalization.read(train[0], member) if train else Normalization.fit(raw, channel, match)
+        normalize = (
+            Normalization.read(train[0], member) if train else Normalization.fit(raw[kept], channel, match)
+        )
         fitted = {name: array for name, array in vars(normalize).items() if array is not None}
         write_member(job.out, position, fitted | {"coefficients": normalize(raw, channel)})
         job.progress(position + 1, len(summary.members))

@@ -69,12 +69,12 @@ class MissingCounts:
             )
 
 
-def settle_mask(values: Values, spec: StoreSpec) -> int:
+def settle_mask(values: Values, spec: StoreSpec, *, fill: bool = True) -> int:
     """Give every month the same ocean, in place. Returns how many values it filled."""
     absent = np.isnan(values)
     ocean = absent.mean(0) <= (spec.missing_tolerance if spec.missing_as_land else 0.5)
     values[:, ~ocean] = np.nan
-    holes = absent & ocean
+    holes = absent & ocean & fill
     if holes.any():
         values[holes] = _estimates(values, holes)
     return int(holes.sum())

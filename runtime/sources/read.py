@@ -35,8 +35,8 @@ def members(source: Source) -> tuple[str, ...]:
     return source.spec.member_names() or tuple(sorted(member_files(source)))
 
 
-def read(source: Source, member: str, months: Months, grid: Grid) -> Field:
-    """Read these months and no others.
+def read(source: Source, member: str, months: Months, grid: Grid, *, fill: bool = True) -> Field:
+    """Read these months and no others. Without `fill`, an ocean cell keeps its few gaps.
 
     Raises:
         InputError: if the data is absent or unfit, naming the file, the month and the fix.
@@ -45,13 +45,15 @@ def read(source: Source, member: str, months: Months, grid: Grid) -> Field:
     if member not in (known := members(source)):
         raise InputError(f"Store {source.name} has no member {member}. It has {', '.join(known)}.")
     if not spec.simulator:
-        return read_files(member_files(source)[member], spec.for_member(member), months, grid)
+        return read_files(member_files(source)[member], spec.for_member(member), months, grid, fill=fill)
     settings = [simulator.VERSION, spec.simulator.seed, spec.simulator.shift, spec.quantity == "sst", member]
     values = simulate(spec.simulator, spec.quantity, member, months, grid)
     return Field(values, digest([settings, _request(months, grid)]))
 
 
-def read_files(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Field:
+def read_files(
+    files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid, *, fill: bool = True
+) -> Field:
     settings = spec.model_dump(mode="json", include=locate.RESULT_SETTINGS)
     content = hashlib.sha256(canonical([locate.VERSION, settings, _request(months, grid)]).encode())
     values = np.empty((len(months), *grid.grid), np.float32)
@@ -64,7 +66,7 @@ def read_files(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid
         missing.add(used, found.step.file)
         values[index] = found.crop.regrid(used).reshape(grid.grid)
     missing.check(spec)
-    filled = settle_mask(values, spec)
+    filled = settle_mask(values, spec, fill=fill)
     if np.isnan(values).all(axis=(1, 2)).any():
         raise InputError(f"{label(files)} has no ocean cell in the domain in {months}. Check `domain`.")
     return Field(values, content.hexdigest(), filled)

@@ -15,6 +15,8 @@ Array = NDArray[Any]
 
 _DIMENSIONS = {
     "anomalies": ("month", "cell"),
+    "values": ("month", "cell"),
+    "curvature": ("cell",),
     "coefficients": ("month", "value"),
     "ocean": ("cell",),
     "climatology": ("calendar_month", "cell"),

@@ -14,16 +14,22 @@ from studyspec.plan.summaries import StoreSummary
 from studyspec.runtime.job import Job
 from studyspec.runtime.stores.arrays import Array, write_member
 from studyspec.runtime.stores.fitted import Fitted, fit_member
+from studyspec.runtime.stores.folds import values_to_fit
 
 
 def fit_store(job: Job[FitSettings]) -> StoreSummary:
     ocean_cells = {}
-    for position, (member, values) in enumerate(job.fields):
+    records = job.inputs.get("record")
+    for position, (member, values) in enumerate(
+        [values_to_fit(records, job.settings)] if records else job.fields
+    ):
         with _blaming(job.label, member):
             fitted = fit_member(values.reshape(len(values), -1), job.settings)
         write_member(job.out, position, fitted.arrays())
         ocean_cells[member] = int(fitted.ocean.sum())
-    return StoreSummary(members=tuple(ocean_cells), months=job.settings.months, ocean_cells=ocean_cells, units=job.units)
+    return StoreSummary(
+        members=tuple(ocean_cells), months=job.settings.months, ocean_cells=ocean_cells, units=job.units
+    )
 
 
 def build_part(job: Job[PartSettings]) -> StoreSummary:

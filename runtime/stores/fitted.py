@@ -8,7 +8,7 @@ from studyspec.audit.storage.artifacts import Artifact
 from studyspec.eofs import leading_modes
 from studyspec.errors import InputError
 from studyspec.language.schema.domain import Grid
-from studyspec.months import Months, month_name
+from studyspec.months import Months, month_name, stretches
 from studyspec.plan.settings import FitSettings
 from studyspec.plan.summaries import StoreSummary
 from studyspec.runtime.stores.arrays import Array, read_member
@@ -24,6 +24,8 @@ class Fitted:
     deviation: Array
     """Of the ocean's anomalies, as one number."""
     modes: Array | None = None
+    curvature: Array | None = None
+    """Of a quadratic trend, about the year 2000."""
 
     @classmethod
     def read(cls, fit: Artifact, member: str | None = None) -> "Fitted":
@@ -36,40 +38,65 @@ class Fitted:
     def expected(self, months: Months) -> Array:
         """The (month, cell) values whose anomaly is zero."""
         numbers = np.array(list(months))
-        return np.asarray(self.climatology[numbers % 12] + numbers[:, None] * self.trend)
+        return np.asarray(self.climatology[numbers % 12] + self.trend_at(numbers))
+
+    def trend_at(self, numbers: Array) -> Array:
+        linear: Array = numbers[:, None] * self.trend
+        return linear if self.curvature is None else linear + _squared(numbers)[:, None] * self.curvature
 
     def anomalies(self, values: Array, months: Months, grid: Grid) -> Array:
         anomalies = np.where(self.ocean, values - self.expected(months), 0)
+        for month in np.flatnonzero(np.isnan(anomalies).any(axis=1)):
+            anomalies[month] = _from_nearest(anomalies[month], self.ocean, grid)
         if self.modes is not None:
             roots = np.sqrt(cell_areas(grid))
             anomalies = np.where(self.ocean, (anomalies * roots) @ self.modes.T @ self.modes / roots, 0)
         return anomalies.astype(np.float32)
 
 
+def fitted_months(settings: FitSettings) -> Array:
+    return np.concatenate([list(stretch) for stretch in stretches(settings.months, settings.without)])
+
+
+def base_months(settings: FitSettings) -> Array:
+    return np.concatenate([list(stretch) for stretch in stretches(settings.climatology, settings.without)])
+
+
 def fit_member(values: Array, settings: FitSettings) -> Fitted:
     """Fit to (month, cell) values of the settings' hull."""
-    months, grid = settings.months, settings.grid
-    fitted = _seasons(values, settings)
-    train = values[months.within(months.hull(settings.climatology))]
+    months, grid, fitted = settings.months, settings.grid, _seasons(values, settings)
+
+    def anomalies() -> Array:
+        train = values[months.within(months.hull(settings.climatology))]
+        return np.asarray(fitted.anomalies(train, months, grid)[fitted_months(settings) - months.first])
+
     if settings.modes:
-        fitted = replace(fitted, modes=_modes(fitted.anomalies(train, months, grid), settings.modes, grid))
-    anomalies = fitted.anomalies(train, months, grid)
-    return replace(fitted, deviation=np.array([anomalies[:, fitted.ocean].std() or 1], np.float32))
+        fitted = replace(fitted, modes=_modes(anomalies(), settings.modes, grid))
+    return replace(fitted, deviation=np.array([anomalies()[:, fitted.ocean].std() or 1], np.float32))
 
 
 def _seasons(values: Array, settings: FitSettings) -> Fitted:
     """The mask, trend and climatology."""
-    hull, base = settings.months.hull(settings.climatology), settings.climatology
+    hull, base, numbers = (
+        settings.months.hull(settings.climatology),
+        base_months(settings),
+        fitted_months(settings),
+    )
     if len(base) < 12:
-        raise InputError(f"the climatology {base} lacks some calendar months. Give it at least 12 months.")
+        raise InputError(
+            f"the climatology {settings.climatology} lacks some calendar months. Give it at least 12 months."
+        )
     ocean = _ocean(values, hull)
     values = np.where(ocean, values, 0).astype(np.float64)
-    trend = np.zeros(len(ocean))
+    fitted = Fitted(ocean, np.zeros(0), np.zeros(len(ocean)), np.ones(1, np.float32))
     if settings.detrend:
-        trend = _trend(values[settings.months.within(hull)], settings.months)
-    numbers = np.array(list(base))
-    climatology = _calendar_means(values[base.within(hull)] - numbers[:, None] * trend, numbers)
-    return Fitted(ocean, climatology, trend, np.ones(1, np.float32))
+        trend, *curvature = _trend(
+            values[numbers - hull.first], numbers, quadratic=settings.detrend == "quadratic"
+        )
+        fitted = replace(fitted, trend=trend, curvature=next(iter(curvature), None))
+    return replace(
+        fitted, climatology=_calendar_means(values[base - hull.first] - fitted.trend_at(base), base)
+    )
 
 
 def _ocean(values: Array, months: Months) -> Array:
@@ -88,13 +115,27 @@ def _calendar_means(values: Array, numbers: Array) -> Array:
     return np.stack([values[numbers % 12 == month].mean(axis=0) for month in range(12)])
 
 
-def _trend(values: Array, months: Months) -> Array:
-    """The least-squares slope per month, with a separate intercept for each calendar month."""
-    if len(months) < 24:
-        raise InputError(f"the months {months} are too few to detrend. Give at least 24.")
-    numbers = np.array(list(months))
-    time = numbers - _calendar_means(numbers, numbers)[numbers % 12]
-    return np.asarray(time @ values / (time @ time))
+def _trend(values: Array, numbers: Array, *, quadratic: bool) -> list[Array]:
+    """The least-squares slope per month and any curvature, with an intercept for each calendar month."""
+    if len(numbers) < (fewest := 36 if quadratic else 24):
+        raise InputError(f"{len(numbers)} months are too few to detrend. Give at least {fewest}.")
+    time, square = (x - _calendar_means(x, numbers)[numbers % 12] for x in (numbers, _squared(numbers)))
+    if quadratic:
+        return list(np.linalg.lstsq(np.stack([time, square], axis=1), values)[0])
+    return [time @ values / (time @ time)]
+
+
+def _squared(numbers: Array) -> Array:
+    return np.asarray(((numbers - 12 * 2000) / 120) ** 2)
+
+
+def _from_nearest(anomalies: Array, ocean: Array, grid: Grid) -> Array:
+    """One month, with each gap given the anomaly of the nearest ocean cell."""
+    from scipy.ndimage import distance_transform_edt
+
+    unknown = (np.isnan(anomalies) | ~ocean).reshape(grid.grid)
+    nearest = distance_transform_edt(unknown, return_distances=False, return_indices=True)
+    return np.where(ocean, anomalies.reshape(grid.grid)[tuple(nearest)].ravel(), 0)
 
 
 def _modes(anomalies: Array, count: int, grid: Grid) -> Array:

@@ -6,9 +6,8 @@ from itertools import zip_longest
 
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.errors import InputError
-from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
 from studyspec.language.schema.runs import Weighted
-from studyspec.months import Months
+from studyspec.months import Months, stretches
 from studyspec.plan.settings import EvaluateSettings, TrainSettings
 from studyspec.plan.summaries import StoreSummary
 from studyspec.runtime.stores.arrays import Array, read_array
@@ -74,8 +73,14 @@ class Series:
     def tail(self, count: int) -> "Series":
         return replace(self, months=self.months.tail(count))
 
-    def before_tail(self, count: int) -> "Series":
-        return replace(self, months=Months(self.months.first, self.months.tail(count).first - 1))
+    @property
+    def stretches(self) -> list[Months]:
+        """Its months, less those that a fold leaves out."""
+        return stretches(self.months, self.stores[0].part.summary(StoreSummary).without)
+
+    def unbroken(self, *, apart_from: Months | None = None) -> list["Series"]:
+        found = [left for one in self.stretches for left in stretches(one, filter(None, [apart_from]))]
+        return [replace(self, months=months) for months in found]
 
     def _read(self, name: str, artifact: Artifact) -> Array:
         return read_array(artifact, self.member, name)[
@@ -109,12 +114,12 @@ def pooled(stores: Sequence[StoredPart]) -> list[Series]:
 
 
 def of_split(series: Sequence[Series], split: str, holdout: Sequence[str]) -> list[Series]:
-    """The members and months that a split means: held-out members belong to `holdout` alone."""
+    """The members that a split means: held-out members belong to `holdout` alone."""
     check_holdout(holdout, [one.member for one in series])
     chosen = [one for one in series if (one.member in holdout) == (split == "holdout")]
     if not chosen:
         raise InputError("The split `holdout` is empty. List some members under the store's `holdout`.")
-    return [one.tail(TRAIN_TAIL_MONTHS) for one in chosen] if split == "train_tail" else chosen
+    return chosen
 
 
 def check_fits(fits: Sequence[Artifact], settings: TrainSettings | EvaluateSettings) -> None:

@@ -1,12 +1,17 @@
 """Telling a record of the real ocean from a model's, by its values."""
 
+import math
+
 import numpy as np
 
 from studyspec.runtime.stores.arrays import Array
 
 FEWEST_MONTHS = 24
-TRACKS = 0.3
-"""Observed products lie well above this, and free-running models well below: see docs/governance.md."""
+
+
+def most_by_chance(months: int) -> float:
+    """Observed products lie well above this, and free-running models below: see docs/governance.md."""
+    return max(0.3, 2.4 / math.sqrt(months))
 
 
 def tracking(ours: Array, theirs: Array) -> float:

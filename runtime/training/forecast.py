@@ -8,7 +8,6 @@ from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.statistics.scores import defined, scores
 from studyspec.errors import InputError
 from studyspec.language.metrics import metrics_of
-from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.evaluation.network import DeviceWindows
 from studyspec.runtime.evaluation.reduction import Columns, window_stats
@@ -19,7 +18,7 @@ from studyspec.runtime.representations.base import Representation
 from studyspec.runtime.stores.series import Series, of_split
 from studyspec.runtime.training.loss import Errors, Objective
 from studyspec.runtime.training.selection import Rule, Scores, Validation
-from studyspec.runtime.training.task import read_series
+from studyspec.runtime.training.task import read_series, set_aside
 
 
 class ForecastTask:
@@ -27,7 +26,7 @@ class ForecastTask:
         self.domain, self.representation = job.settings.domain, representation
         self.length = self.domain.context + self.domain.horizon
         self.objective = Objective(job.settings.protocol.loss, self.domain, representation)
-        self.training, selection = _divide(job)
+        self.training, selection = _divide(job, self.length)
         self.members = [DeviceWindows(Windows(one, self.domain), representation) for one in selection]
         self.selection_windows = sum(len(member.windows) for member in self.members)
         columns = [self._measure(None, member) for member in self.members]
@@ -63,14 +62,14 @@ class ForecastTask:
         return {"loss": defined(stats.columns["loss"].mean())} | scores(stats, self.domain)
 
 
-def _divide(job: Job[TrainSettings]) -> tuple[list[Series], list[Series]]:
+def _divide(job: Job[TrainSettings], length: int) -> tuple[list[Series], list[Series]]:
     """The series that train, and those that select."""
     split, holdout = job.settings.protocol.select.split, job.settings.holdout
     series = read_series(job, "train")
     training = of_split(series, "train", holdout)
     selection = of_split(read_series(job, split) if split == "validation" else series, split, holdout)
     if split == "train_tail":
-        training = [one.before_tail(TRAIN_TAIL_MONTHS) for one in training]
+        training, selection = set_aside(training, lambda one: job.settings.protocol.select.months, length)
     shortest = min(len(one.months) for one in selection)  # pooled stores may differ in length
     return training, [one.tail(shortest) for one in selection]
 

@@ -22,7 +22,7 @@ from studyspec.runtime.stores.series import check_windows, of_split
 from studyspec.runtime.training.loss import Errors, Objective, monthly_change, weighted_mean
 from studyspec.runtime.training.masks import GAP_MONTHS, hide
 from studyspec.runtime.training.selection import Rule, Scores, Validation
-from studyspec.runtime.training.task import read_series
+from studyspec.runtime.training.task import read_series, set_aside
 
 Means = dict[str, float]
 
@@ -45,9 +45,8 @@ class MaskedTask:
         self.nino34 = nino34_region(domain, "The index") if "nino34" in domain.boxes() else None
         self.has_equator = bool(domain.cells(EQUATOR)[0])
         series = of_split(read_series(job, "train"), "train", settings.holdout)
-        tails = [one.tail(domain.masked_tail(one.months)) for one in series]
+        self.training, tails = set_aside(series, lambda one: domain.masked_tail(one.months), self.length)
         check_windows(tails, self.length, "to score")
-        self.training = [one.before_tail(len(tail.months)) for one, tail in zip(series, tails, strict=True)]
         self.tails = [
             (str(tail.position or 0), DeviceSeries([tail], domain, representation)) for tail in tails
         ]

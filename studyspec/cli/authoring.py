@@ -30,7 +30,9 @@ def init(
     text = starter_spec(spec, source)
     spec.parent.mkdir(parents=True, exist_ok=True)
     spec.write_text(text, encoding="utf-8")
-    print(f"Wrote {spec}. Edit it, then run: studyspec execute {spec}")
+    print(
+        f"Wrote {spec}. Edit it, then try it without spending a look: studyspec execute {spec} --no-consult"
+    )
 
 
 def validate(specs: Annotated[list[Path] | None, typer.Argument(metavar="SPEC...")] = None) -> None:

@@ -44,19 +44,29 @@ def amend(
     print(f"Next: studyspec {'freeze' if of_test else 'execute'} {spec}")
 
 
-def freeze(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:
-    """Fix the final test: one checkpoint, its metrics and your expectation."""
+def freeze(
+    spec: SpecPath = DEFAULT_SPEC,
+    data: DataDir = None,
+    device: Device = "auto",
+    allow_code: AllowCode = False,
+    workspace: WorkspaceDir = None,
+) -> None:
+    """Fix the final test: its checkpoints, its metrics and your expectation. A hindcast is refitted first."""
     from studyspec.workflow import commands
     from studyspec.workflow.bars import with_bars
 
-    study, options = following_up(spec, workspace, data)
-    with with_bars(options) as options:
+    study, options = following_up(spec, workspace, data, device)
+    with with_bars(replace(options, allow_code=allow_code)) as options:
         entry = commands.freeze(study, options)
     protocol = entry.declaration
     model = protocol.comparisons[0].candidates[0]
     print(f"Frozen in ledger entry {entry.number}, for one read of {protocol.months}:")
     print(f"  model        {model}")
-    print(f"  checkpoint   {protocol.checkpoints.get(model, 'none: it is not trained')}")
+    print(f"  references   {', '.join(comparison.reference for comparison in protocol.comparisons)}")
+    for fold in protocol.folds:
+        print(f"  fitted on    {fold.fitted}")
+    for run, sha256 in protocol.checkpoints.items():
+        print(f"  checkpoint   {sha256} ({run})")
     print(f"  intervals    {', '.join(protocol.diagnostics)}")
     print(f"  expectation  {protocol.expectation}")
     print(f"Next: studyspec final-test {spec}")

@@ -1,9 +1,11 @@
 """How `plan` prints."""
 
-from studyspec.audit.governance.flow import next_in_words
+from studyspec.audit.governance.goals import next_in_words
 from studyspec.audit.governance.state import StudyState
 from studyspec.cli.terminal import print_table
-from studyspec.language.study import STOP
+from studyspec.language.folds import FOLDED_SPLITS, folds_of, issue_months
+from studyspec.language.study import STOP, Store
+from studyspec.months import Months
 from studyspec.plan import cost
 from studyspec.plan.plan import Plan
 from studyspec.plan.settings import TrainSettings
@@ -39,9 +41,8 @@ def print_preview(preview: Preview) -> None:
 def _print_stores(plan: Plan) -> None:
     rows = []
     for name, store in plan.stores.items():
-        splits = [(split, months) for split, months in plan.study.splits if months]
-        parts = splits if store.observed else [("pretraining", store.train)]
-        counts = " / ".join(f"{store.domain.windows(months):,}" for _, months in parts)
+        parts = plan.study.splits.named() if store.observed else [("pretraining", store.train)]
+        counts = " / ".join(f"{_split_windows(plan, store, *part):,}" for part in parts)
         members = store.spec.member_names()
         each = (
             ""
@@ -52,6 +53,15 @@ def _print_stores(plan: Plan) -> None:
         rows.append((name, use, " / ".join(f"{split} {months}" for split, months in parts), counts + each))
     print_table(("store", "use", "months", "windows"), rows, indent="  ")
     print()
+    if folds := folds_of(plan.study.splits, plan.study.domain, "validation"):
+        lines = [(str(fold), ", ".join(map(str, fold.stretches)), str(fold.issued)) for fold in folds]
+        print_table(("fold", "fitted on", "issued in"), lines, indent="  ")
+        print()
+
+
+def _split_windows(plan: Plan, store: Store, split: str, months: Months) -> int:
+    judged = (issue_months(plan.study.splits, store.domain, one) for one in FOLDED_SPLITS if one == split)
+    return next(map(len, judged), store.domain.windows(months))
 
 
 def _step_row(preview: StepPreview, device: str) -> tuple[str, ...]:
@@ -86,7 +96,8 @@ def _print_consultations(state: StudyState) -> None:
         ]
         branches += [f"{a.outcome} → {a.take} (amended)" for a in state.tree.amendments if a.after == name]
         first, *others = (
-            f"{', '.join(candidates)} vs {reference}" for reference, candidates in node.contests
+            f"{', '.join(candidates)} vs {' and '.join(references)}"
+            for references, candidates in node.contests
         )
         kind = "exploratory" if node.exploratory else node.split
         status = state.tree.statuses[name].replace("_", " ")

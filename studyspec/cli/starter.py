@@ -22,6 +22,7 @@ from studyspec.months import Months
 
 _HELD = 60  # months in each of validation and test
 _MIN_TRAIN, _MAX_TRAIN = 96, 360
+_HINDCAST_TRAIN, _MIN_JUDGED, _MAX_JUDGED = 180, 120, 240
 
 
 def starter_spec(path: Path, data: str | None) -> str:
@@ -40,7 +41,7 @@ def starter_spec(path: Path, data: str | None) -> str:
         study=re.sub(r"\W+", "_", name).strip("_")[:64] or "my_study",
         synthetic=data is None,
         store=about["store"],
-        splits=_splits(about["months"]),
+        splits=(_hindcast_splits(about["months"]) if data else None) or _splits(about["months"]),
         domain=domain.model_dump(mode="json", exclude_defaults=True),
         has_nino34="nino34" in domain.boxes(),
     )
@@ -76,6 +77,17 @@ def _about(data: str, folder: Path) -> Json:
     path = data if is_remote(data) or local.is_absolute() else os.path.relpath(local, folder)
     store = found.settings | {"path": path} | ({"simulation_calendar": True} if found.simulated else {})
     return {"store": store, "months": found.months, "grid": found.domain}
+
+
+def _hindcast_splits(months: Months) -> dict[str, object] | None:
+    """The last five years are sealed, and up to twenty before them are forecast in rolling folds."""
+    judged = min(len(months) - _HELD - _HINDCAST_TRAIN, _MAX_JUDGED) // 12 * 12
+    if judged < _MIN_JUDGED:
+        return None
+    test = months.tail(_HELD)
+    validation = Months(test.first - judged, test.first - 1)
+    train = Months(months.first, validation.first - 1).tail(_MAX_TRAIN)
+    return {"train": train, "validation": validation, "test": test, "folds": "{scheme: rolling, months: 48}"}
 
 
 def _splits(months: Months) -> dict[str, Months]:

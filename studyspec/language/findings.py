@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
+from studyspec.language.metrics import correlation, metrics_of
 from studyspec.language.problems import Place, listed
 from studyspec.language.study import (
     Comparison,
@@ -14,7 +16,8 @@ from studyspec.language.study import (
     Study,
     networks,
 )
-from studyspec.language.windows import selection_months
+from studyspec.language.sufficiency import enough_windows
+from studyspec.language.windows import consultation_issues, selection_months
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ def findings(study: Study) -> list[Finding]:
     pairs = [(c, comparison) for c in study.consultations.values() for comparison in c.comparisons]
     found = [
         *(finding for pair in pairs for finding in _comparison(*pair)),
+        *(finding for pair in pairs for finding in _few_windows(*pair, study)),
+        *_later_years(study),
         *_selected_on_validation(runs),
         *(_unaudited(run) for run in reached if isinstance(run, OutsideRun)),
         *(finding for run in runs for finding in _run(run)),
@@ -44,8 +49,8 @@ def findings(study: Study) -> list[Finding]:
 
 
 def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[Finding]:
-    reference, split = comparison.reference, consultation.spec.split
-    for run in comparison.candidates:
+    split = consultation.spec.split
+    for run, reference in product(comparison.candidates, comparison.references):
         ours, theirs = _pretraining(run), _pretraining(reference)
         if len(networks([run, reference])) == 2 and ours != theirs:
             message = (
@@ -59,12 +64,33 @@ def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[
                 f"`{run.name}` has an extra input and no twin, so the input's own effect is not measured."
             )
             yield Finding("no_twin", message, run.place)
+    for zero in (run for run in comparison.runs if (run.role, run.name) == ("built_in", "zero")):
+        known = metrics_of(zero.domain)
+        for metric in (m for m in comparison.thresholds.metrics if known[m].formula is correlation):
+            message = f"`zero` has no `{metric}`, so `{comparison.name}` can adopt no candidate."
+            yield Finding("undefined_metric", message, comparison.place)
     for run in networks(comparison.runs):
         if split == "holdout" and run.selects_on == "holdout":
             message = (
                 f"`{run.name}` is selected on the held-out members that also judge it, which flatters it."
             )
             yield Finding("selection_on_consulted_split", message, run.at("select"))
+
+
+def _few_windows(consultation: Consultation, comparison: Comparison, study: Study) -> Iterator[Finding]:
+    issued = list(filter(comparison.thresholds.primary.counts, consultation_issues(consultation, study)))
+    if not enough_windows(issued):
+        message = (
+            f"`{consultation.name}` has {len(issued)} windows, too few for its interval to hold its rate, "
+            "so it can adopt no candidate. Judge more years, with `folds` if the record is short."
+        )
+        yield Finding("too_few_windows", message, consultation.place)
+
+
+def _later_years(study: Study) -> Iterator[Finding]:
+    if study.splits.folds and study.splits.folds.scheme == "blocked":
+        message = "Blocked folds train on later years than they forecast, which no real forecast can."
+        yield Finding("trained_on_later_years", message, study.scope.setter("splits").document.at("splits"))
 
 
 def _pretraining(run: Run) -> int:

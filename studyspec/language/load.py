@@ -7,6 +7,7 @@ from studyspec.language.checks.branches import check_branches
 from studyspec.language.checks.consultations import check_consultations
 from studyspec.language.checks.data import check_data
 from studyspec.language.checks.effects import check_effects
+from studyspec.language.checks.folds import check_folds
 from studyspec.language.checks.runs import check_runs
 from studyspec.language.problems import Problems, SpecError
 from studyspec.language.resolve.studies import Studies
@@ -23,7 +24,14 @@ def resolve(scope: Scope, adopted: Mapping[str, str]) -> Study:
     """`adopted` maps the studies that have decided to the run that `STUDY.adopted` means."""
     studies = Studies(adopted, scope.problems).resolve(scope)
     for study in studies.values():
-        for check in (check_data, check_runs, check_consultations, check_branches, check_effects):
+        for check in (
+            check_data,
+            check_folds,
+            check_runs,
+            check_consultations,
+            check_branches,
+            check_effects,
+        ):
             for fault in check(study):
                 scope.problems.add(*fault)
     if scope.problems:

@@ -9,6 +9,7 @@ from importlib import machinery, util
 from pathlib import Path
 
 from studyspec.errors import InputError
+from studyspec.hashing import digest
 
 ENTRY_POINTS = "studyspec.models"
 
@@ -36,9 +37,16 @@ class Plugin:
         """As they were when this command first needed them."""
         return self.read()
 
+    def file_of(self, module: str) -> str:
+        """As its author knows it, such as `my_lab/layers.py`."""
+        root = self._root(self.target.partition(":")[0].partition(".")[0])
+        return str((_file(root, module) or root).relative_to(root))
+
     @property
-    def files(self) -> list[str]:
-        return [f"{module}.py" for module in self.sources]
+    def file_hashes(self) -> dict[str, str]:
+        return {
+            self.file_of(module): digest(without_prose(source)) for module, source in self.sources.items()
+        }
 
     def read(self) -> dict[str, str]:
         """By name, the module and all that it imports from its own package or folder."""

@@ -1,11 +1,12 @@
 """A study with every name resolved and every inherited setting filled in."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from studyspec.language.folds import Fold
 from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place
 from studyspec.language.schema.domain import Domain, Splits
@@ -20,9 +21,9 @@ from studyspec.language.schema.rules import (
 )
 from studyspec.language.schema.runs import ModelSpec, Protocol, RungSpec
 from studyspec.language.schema.spec import Spec
-from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.schema.stores import LatestYears, StoreSpec
 from studyspec.language.scope import Scope
-from studyspec.months import Months
+from studyspec.months import Months, stretches
 
 STOP = "stop"
 FINAL_TEST = "final_test"
@@ -60,18 +61,47 @@ class Store(Named):
     splits: Splits
     domain: Domain
     matched_to: "Store | None"
+    fold: Fold | None = None
 
     @property
     def observed(self) -> bool:
         return self.spec.allowed_use == "observed"
 
+    def in_fold(self, fold: Fold | None) -> "Store":
+        """A simulation, or a record that ends before the fold's forecasts, is the same in every fold."""
+        reaches = fold and (
+            self.observed or (not self.spec.simulated and self.train.last > fold.issued.first)
+        )
+        return replace(self, fold=fold) if reaches else self
+
     @property
     def train(self) -> Months:
-        return self.splits.train if self.observed else self.spec.months or self.splits.train
+        """From the first month that it is fitted on to the last."""
+        if self.observed:
+            return self.fold.fitted if self.fold else self.splits.earliest
+        months = self.spec.months or self.splits.earliest
+        return Months(months.first, self.fold.issued.first) if self.fold else months
+
+    @property
+    def without(self) -> tuple[Months, ...]:
+        return self.fold.without if self.fold and self.observed else ()
+
+    @property
+    def stretches(self) -> list[Months]:
+        return stretches(self.train, self.without)
 
     @property
     def climatology(self) -> Months:
-        return self.spec.climatology or self.train
+        """The months `without` are left out of it too. A fold cuts off declared months that lie after it."""
+        declared = self.spec.climatology
+        if isinstance(declared, LatestYears):
+            fitted = [month for stretch in self.stretches for month in stretch]
+            return Months(fitted[-12 * declared.years :][0], self.train.last)
+        if not (declared and self.fold):
+            return declared or self.train
+        known = Months(declared.first, min(declared.last, self.train.last))
+        seasons = {month % 12 for stretch in stretches(known, self.without) for month in stretch}
+        return known if len(seasons) == 12 else self.train
 
     def same_truth(self, other: "Store") -> bool:
         return (self.id, self.train, self.domain.space()) == (other.id, other.train, other.domain.space())
@@ -176,7 +206,7 @@ class Comparison:
     name: str
     place: Place
     spec: ComparisonSpec
-    reference: Run
+    references: tuple[Run, ...]
     candidates: tuple[Run, ...]
     twins: tuple[Run, ...]
     thresholds: Thresholds
@@ -184,7 +214,7 @@ class Comparison:
 
     @property
     def runs(self) -> tuple[Run, ...]:
-        return (self.reference, *self.candidates, *self.twins)
+        return (*self.references, *self.candidates, *self.twins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,7 +231,8 @@ class Consultation:
     @property
     def branches(self) -> dict[Outcome, str]:
         declared = self.spec.branches
-        return {outcome: declared.get(outcome, declared.get("otherwise", STOP)) for outcome in OUTCOMES}
+        found = {outcome: declared.get(outcome, declared.get("otherwise", STOP)) for outcome in OUTCOMES}
+        return found | {"ruled_out": declared.get("ruled_out", found["unresolved"])}
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,6 +249,7 @@ class Study:
     diagnostics: tuple[Diagnostic, ...]
     consultations: Mapping[str, Consultation]
     final_model: Run | None
+    final_references: tuple[Run, ...]
     upstream: Mapping[str, "Study"] = field(repr=False)
     waits_for: tuple[str, ...]
     """Studies whose candidates or decisions it uses."""
@@ -259,6 +291,6 @@ class Study:
         compared = [run for c in self.consultations.values() for pair in c.comparisons for run in pair.runs]
         conditions = [pair.diagnostic for c in self.consultations.values() for pair in c.comparisons]
         audited = [run for audit in [*self.diagnostics, *filter(None, conditions)] for run in audit.runs]
-        named = [*self.runs, *compared, *audited, *filter(None, [self.final_model])]
+        named = [*self.runs, *compared, *audited, *filter(None, [self.final_model]), *self.final_references]
         named += [run.twin_of for run in networks(named) if run.twin_of]
         return list(dict.fromkeys(ancestor for run in named for ancestor in run.lineage()))

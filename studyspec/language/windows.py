@@ -1,9 +1,11 @@
 """How many windows a run has, worked out from the spec alone."""
 
-from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from collections.abc import Sequence
+
+from studyspec.language.folds import Fold, issue_months
 from studyspec.language.schema.stores import StoreSpec
-from studyspec.language.study import NetworkRun, Store
-from studyspec.months import Months
+from studyspec.language.study import Consultation, NetworkRun, Store, Study, networks
+from studyspec.months import Months, stretches
 
 _UNKNOWN_MEMBERS = 12
 
@@ -13,22 +15,47 @@ def member_count(spec: StoreSpec) -> int:
     return len(spec.member_names() or range(_UNKNOWN_MEMBERS))
 
 
+def last_unbroken(months: Sequence[Months], count: int) -> Months:
+    """The latest `count` months in a row, or else the longest stretch."""
+    return max(reversed(months), key=lambda stretch: min(len(stretch), count)).tail(count)
+
+
 def selection_months(run: NetworkRun, store: Store) -> Months | None:
     """The end of the store's train months that the run selects on, and so does not train on."""
     if run.spec.task == "masked":
-        return store.train.tail(run.domain.masked_tail(store.train))
-    return store.train.tail(TRAIN_TAIL_MONTHS) if run.selects_on == "train_tail" else None
+        return last_unbroken(store.stretches, run.domain.masked_tail(store.train))
+    return last_unbroken(store.stretches, run.spec.select.months) if run.selects_on == "train_tail" else None
 
 
 def training_windows(run: NetworkRun, store: Store) -> int:
     """The training windows of each member of one of the run's stores."""
-    return len(store.train) - len(selection_months(run, store) or ()) - _length(run) + 1
+    left = stretches(store.train, [*store.without, *filter(None, [selection_months(run, store)])])
+    return sum(max(0, len(stretch) - _length(run) + 1) for stretch in left)
 
 
 def selection_windows(run: NetworkRun, store: Store) -> int:
     """The windows of each member that it selects on."""
-    whole = store.splits.validation if run.selects_on == "validation" else store.train
-    return len(selection_months(run, store) or whole) - _length(run) + 1
+    if run.selects_on == "validation":
+        return len(issue_months(store.splits, run.domain, "validation"))
+    return len(selection_months(run, store) or store.train) - _length(run) + 1
+
+
+def consultation_issues(consultation: Consultation, study: Study) -> range:
+    """The months of issue that it judges."""
+    if consultation.spec.split == "validation":
+        return issue_months(study.splits, study.domain, "validation")
+    months, domain = consultation.comparisons[0].references[0].stores[0].train, study.domain
+    return range(months.first + domain.context - 1, months.last - domain.horizon + 1)
+
+
+def fits_in(run: NetworkRun, fold: Fold) -> bool:
+    """Whether the fold leaves the run and its ancestors something to train and to select on."""
+    cut = [(one, store.in_fold(fold)) for one in networks(run.lineage()) for store in one.stores]
+    return all(
+        store.stretches and training_windows(one, store) and selection_windows(one, store) > 1
+        for one, store in cut
+        if store.fold
+    )
 
 
 def _length(run: NetworkRun) -> int:

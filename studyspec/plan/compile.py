@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from studyspec.baselines import BASELINES
+from studyspec.language.folds import folds_of, issue_months
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from studyspec.language.schema.stores import Simulator, StoreSpec
 from studyspec.language.study import (
     FINAL_TEST,
     BaselineRun,
@@ -14,12 +18,14 @@ from studyspec.language.study import (
     Run,
     Store,
     Study,
+    networks,
 )
+from studyspec.language.windows import fits_in
 from studyspec.plan import rehearsal
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, PlannedRun, ScoredRun
 from studyspec.plan.settings import PowerSettings, ScoredSplit
-from studyspec.plan.steps import Step
+from studyspec.plan.steps import RunRef, Step
 
 
 def compile_plan(study: Study, data: Path | None = None, *, rehearse: bool = False) -> Plan:
@@ -47,27 +53,54 @@ class _Compiler:
             study.scope.label("diagnostic", diagnostic.id): self.steps.diagnostic(diagnostic)
             for diagnostic in [*study.diagnostics, *filter(None, conditions)]
         }
-        test, names = self._test(), self.steps.store_names
+        test, development, names = self._test(), self._development(runs), self.steps.store_names
         stores = {name: self.steps.shaped(store) for store, name in names.items()}
         return Plan(
-            study, self.rehearse, self.bootstrap, names, stores, runs, diagnostics, consultations, test
+            study,
+            self.rehearse,
+            self.bootstrap,
+            names,
+            stores,
+            runs,
+            diagnostics,
+            development,
+            consultations,
+            test,
         )
 
     def _run(self, run: Run) -> PlannedRun:
-        splits: dict[ScoredSplit, bool] = {}
-        if isinstance(run, NetworkRun) and run.selects_on and not run.pooled:
-            splits = {"train_tail": run.selects_on == "train_tail", "holdout": bool(run.holdout)}
-        checks = [
-            scored
-            for split in filter(splits.__getitem__, splits)
-            for scored in self._scored([run, *self._built_in(self.unfitted, run.stores[0])], split).values()
+        models, checks = self._models(run, "validation"), list[ScoredRun]()
+        if (
+            isinstance(run, NetworkRun)
+            and run.selects_on
+            and not run.pooled
+            and not any(r.fold for r in models)
+        ):
+            runs = [run, *self._built_in(self.unfitted, run.stores[0])]
+            if run.selects_on == "train_tail":
+                checks += self._scored(runs, "train_tail", run.spec.select.months).values()
+            checks += self._scored(runs, "holdout").values() if run.holdout else ()
+        return PlannedRun(self.steps.run_name(run), models, tuple(checks))
+
+    def _development(self, runs: Iterable[Run]) -> dict[str, ScoredRun]:
+        """The baselines, and each network that forecasts the target and has room in the folds."""
+        folds, target = folds_of(self.study.splits, self.study.domain, "development"), self.study.target
+        if not (folds and target):
+            return {}
+        forecasting = (
+            run
+            for run in networks(runs)
+            if run.selects_on and not run.pooled and all(store.observed for store in run.stores)
+        )
+        able = [
+            r for r in forecasting if r.stores[0].same_truth(target) and all(fits_in(r, f) for f in folds)
         ]
-        return PlannedRun(self.steps.run_name(run), self.steps.models(run), tuple(checks))
+        return self._scored([*able, *self._built_in(self.study.baselines, target)], "development")
 
     def _consultation(self, consultation: Consultation) -> PlannedConsultation:
         spec, comparisons = consultation.spec, consultation.comparisons
         looks = spec.split == "validation"
-        truth = self._target() if looks else comparisons[0].reference.stores[0]
+        truth = self._target() if looks else comparisons[0].references[0].stores[0]
         baselines = self.study.baselines if looks else self.unfitted
         runs = [
             *(run for comparison in comparisons for run in comparison.runs),
@@ -85,14 +118,16 @@ class _Compiler:
             exploratory=spec.exploratory,
             conditions={c.name: self.steps.diagnostic(c.diagnostic) for c in comparisons if c.diagnostic},
             power=self._power(consultation) if looks else None,
+            folds=folds_of(self.study.splits, self.study.domain, "validation") if looks else (),
         )
 
     def _comparison(self, comparison: Comparison) -> PlannedComparison:
-        name, others = self.steps.run_name, (comparison.reference, *comparison.twins)
+        name, others = self.steps.run_name, (*comparison.references, *comparison.twins)
         twins = {name(c): tuple(name(t) for t in others if t.is_twin_of(c)) for c in comparison.candidates}
         return PlannedComparison(
             name=comparison.name,
-            reference=name(comparison.reference),
+            reference=name(comparison.references[0]),
+            further=tuple(map(name, comparison.references[1:])),
             candidates=tuple(map(name, comparison.candidates)),
             twins={candidate: names for candidate, names in twins.items() if names},
             thresholds=comparison.thresholds,
@@ -102,37 +137,66 @@ class _Compiler:
     def _power(self, consultation: Consultation) -> Step:
         settings = PowerSettings(
             domain=self.study.domain,
-            windows=self.study.domain.windows(self.study.splits.validation),
-            candidates=sum(len(comparison.candidates) for comparison in consultation.comparisons),
+            windows=len(issue_months(self.study.splits, self.study.domain, "validation")),
+            candidates=len({run for comparison in consultation.comparisons for run in comparison.candidates}),
             thresholds=consultation.comparisons[0].thresholds,
             bootstrap=self.bootstrap,
         )
-        pilots = self._scored(self._built_in(("lim", "persistence"), self._target()), "train").values()
-        inputs = {"pilot": tuple(pilot.evaluations[0] for pilot in pilots)}
-        return self.steps.once(Step(f"estimate the power of {consultation.name}", settings, inputs))
+        steps, store = (self.steps, self._target()) if self.study.splits.train else self._synthetic_pilot
+        pilots = tuple(
+            steps.evaluations(run, "train")[0] for run in self._built_in(("lim", "persistence"), store)
+        )
+        return self.steps.once(
+            Step(f"estimate the power of {consultation.name}", settings, {"pilot": pilots})
+        )
+
+    @cached_property
+    def _synthetic_pilot(self) -> tuple[StepFactory, Store]:
+        """Without train months, no observed month may be scored before the look."""
+        steps, spec = StepFactory(self.study, None), StoreSpec(simulator=Simulator(), allowed_use="observed")
+        store = replace(self._target(), spec=spec, matched_to=None)
+        steps.store_names[store] = "a synthetic ocean"
+        return steps, store
 
     def _test(self) -> PlannedConsultation | None:
         run, months, final = self.study.final_model, self.study.splits.test, self.study.spec.final_test
         if run is None or months is None or final is None:
             return None
         model, truth = self.steps.run_name(run), self._target()
-        others = tuple(name for name in self.study.baselines if name != model)
-        runs = self._scored([run, *self._built_in(others, truth)], "test")
-        runs[model] = replace(runs[model], models=runs[model].models[:1], by_seed=runs[model].by_seed[:1])
-        comparisons = tuple(PlannedComparison(name=n, reference=n, candidates=(model,)) for n in others)
-        simulated = self.steps.shaped(truth).spec.simulated
+        everyone = [run, *self.study.final_references, *self._built_in(self.study.baselines, truth)]
+        runs = self._scored(everyone, "test")
+        comparisons = tuple(
+            PlannedComparison(name=n, reference=n, candidates=(model,)) for n in runs if n != model
+        )
+        simulated, folds = (
+            self.steps.shaped(truth).spec.simulated,
+            folds_of(self.study.splits, self.study.domain, "test"),
+        )
         return PlannedConsultation(
-            FINAL_TEST, "test", months, simulated, comparisons, runs, (), final.metrics
+            FINAL_TEST, "test", months, simulated, comparisons, runs, (), final.metrics, folds=folds
         )
 
     def _built_in(self, names: Iterable[str], store: Store) -> list[Run]:
         return [BaselineRun.on(name, store) for name in names]
 
-    def _scored(self, runs: Iterable[Run], split: ScoredSplit) -> dict[str, ScoredRun]:
+    def _models(self, run: Run, split: ScoredSplit) -> dict[RunRef, Step]:
+        found = {
+            ref: step for steps in self.steps.each_fold(split) for ref, step in steps.models(run).items()
+        }
+        return dict(sorted(found.items(), key=lambda item: item[0].replicate))
+
+    def _scored(
+        self, runs: Iterable[Run], split: ScoredSplit, tail: int = TRAIN_TAIL_MONTHS
+    ) -> dict[str, ScoredRun]:
         scored = {}
         for run in runs:
-            name, models = self.steps.run_name(run), tuple(self.steps.models(run).values())
-            scored[name] = ScoredRun(name, run, models, self.steps.evaluations(run, split))
+            name, by_fold = (
+                self.steps.run_name(run),
+                [s.evaluations(run, split, tail) for s in self.steps.each_fold(split)],
+            )
+            scored[name] = ScoredRun(
+                name, run, tuple(self._models(run, split).values()), tuple(zip(*by_fold, strict=True))
+            )
         return scored
 
     def _target(self) -> Store:

@@ -1,5 +1,7 @@
 """Rough time and memory of each step, for `plan` and for the time remaining."""
 
+from math import prod
+
 from studyspec.language.schema.runs import EarthformerSpec
 from studyspec.language.windows import member_count
 from studyspec.plan.settings import TrainSettings
@@ -50,11 +52,12 @@ def memory(step: Step) -> float:
 
 def _values(step: Step) -> int:
     """Grid values of the parts that a step builds or loads."""
-    parts = [step] if step.reading else [need for need in step.needs() if need.kind == "store"]
-    readings = [part.readings[0] for part in parts]
-    return sum(
-        member_count(r.source.spec) * len(r.months) * r.grid.grid[0] * r.grid.grid[1] for r in readings
-    )
+    if step.reading:
+        sizes = [(step.reading, step.reading.months)]
+    else:
+        parts = [one for one in (step, *step.needs()) if one.kind in ("store", "anomalies")]
+        sizes = [(part.readings[0], part.months) for part in parts]
+    return sum(member_count(r.source.spec) * len(months) * prod(r.grid.grid) for r, months in sizes)
 
 
 def _size(settings: TrainSettings) -> float:

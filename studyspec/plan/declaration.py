@@ -1,13 +1,15 @@
 """What the ledger holds of a consultation or a final test: all that decides its result, as plain data."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 from studyspec.hashing import Json, digest
+from studyspec.language.folds import Fold
 from studyspec.language.metrics import only_indices_of
 from studyspec.language.schema.base import MonthRange, Section
-from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.domain import Domain, Folds
 from studyspec.language.schema.rules import Bootstrap
 from studyspec.language.study import Role
 from studyspec.months import Months
@@ -16,6 +18,7 @@ from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, ev
 from studyspec.plan.settings import PartSettings, ScoredSplit
 from studyspec.plan.steps import Step, in_order
 
+_FOLD = re.compile(r" \(fold \d+\)")  # a change to a run is told once, and not for each fold
 _CODE, _FILES = "source_code", "source_files"
 
 
@@ -30,6 +33,8 @@ class Declaration(Section):
 
     split: ScoredSplit
     months: MonthRange
+    scheme: Folds | None = None
+    folds: tuple[Fold, ...] = ()
     simulated: bool
     domain: Domain
     bootstrap: Bootstrap
@@ -65,7 +70,7 @@ class Declaration(Section):
 
     @property
     def primaries(self) -> list[str]:
-        return list(dict.fromkeys(c.thresholds.primary.metric for c in self.comparisons if c.thresholds))
+        return list(dict.fromkeys(c.thresholds.primary.key for c in self.comparisons if c.thresholds))
 
     @property
     def spends_budget(self) -> bool:
@@ -86,10 +91,12 @@ class Declaration(Section):
     def changes(self, newer: "Declaration") -> list[str]:
         """One line for each deciding setting that differs."""
         before, after = (
-            d._deciding().model_dump(mode="json", exclude={"runs", "parts", "case_studies"})
+            d._deciding().model_dump(mode="json", exclude={"runs", "parts", "case_studies", "folds"})
             for d in (self, newer)
         )
-        return list(dict.fromkeys(_changes(before, after, "")))
+        if self.folds != newer.folds:  # every step differs then, which says no more
+            before["steps"] = after["steps"]
+        return list(dict.fromkeys(_FOLD.sub("", change) for change in _changes(before, after, "")))
 
     def _deciding(self) -> "Declaration":
         """A final test has no rule, and its metrics are part of its protocol."""
@@ -105,11 +112,11 @@ class Declaration(Section):
         rule = comparison.model_dump(mode="json", include={"thresholds", "when"}, exclude_defaults=True)
         if comparison.when and comparison.when.comparison:
             rule["when"]["comparison"] = earlier[comparison.when.comparison]
-        rule.get("thresholds", {}).get("guards", []).sort(key=lambda guard: guard["metric"])
+        rule.get("thresholds", {}).get("guards", []).sort(key=digest)
         candidates = [
             (self.identities(c), identities(comparison.twins.get(c, ()))) for c in comparison.candidates
         ]
-        return digest([rule, self.identities(comparison.reference), sorted(candidates)])
+        return digest([rule, identities(comparison.references), sorted(candidates)])
 
 
 def declare(plan: Plan, planned: PlannedConsultation, keys: Keys, **protocol: Any) -> Declaration:
@@ -122,6 +129,8 @@ def declare(plan: Plan, planned: PlannedConsultation, keys: Keys, **protocol: An
     return Declaration(
         split=planned.split,
         months=planned.months,
+        scheme=plan.study.splits.folds if planned.folds else None,
+        folds=planned.folds,
         simulated=planned.simulated,
         domain=plan.study.domain,
         bootstrap=plan.bootstrap,
@@ -135,7 +144,11 @@ def declare(plan: Plan, planned: PlannedConsultation, keys: Keys, **protocol: An
         case_studies=tuple(plan.study.case_studies.values()),
         exploratory=planned.exploratory,
         rehearsal=plan.rehearsal,
-        steps={s.label: _spelled_out(s, keys) for s in steps if s.kind not in ("evaluate", "wavelets")},
+        steps={
+            s.label: _spelled_out(s, keys)
+            for s in steps
+            if s.kind not in ("evaluate", "wavelets", "anomalies")
+        },
         **protocol,
     )
 
@@ -152,14 +165,18 @@ def _spelled_out(step: Step, keys: Keys) -> Json:
     for role in (role for role in step.inputs if role not in ("fit", *IMPLIED_INPUTS)):
         fields[role] = [need.label for need in step.inputs[role]]
     if step.plugin:
-        return fields | {_CODE: keys.data(step), _FILES: step.plugin.files}
+        return fields | {_CODE: keys.data(step), _FILES: step.plugin.file_hashes}
     return fields | ({"data": keys.data(step)} if keys.data(step) else {})
 
 
 def _changes(before: Any, after: Any, path: str) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         if _CODE in before and _CODE in after and before[_CODE] != after[_CODE]:
-            yield f"the code in {', '.join(after[_FILES])} changed from the copy in code/{before[_CODE]}"
+            edited = [
+                file for file, sha256 in after[_FILES].items() if before.get(_FILES, {}).get(file) != sha256
+            ]
+            files = ", ".join(edited or after[_FILES])
+            yield f"the code in {files} changed from the copy in code/{before[_CODE]}"
         is_step = path.startswith("steps.")  # another release may have spelled out more or fewer settings
         for key in before | after:
             if key not in (_CODE, _FILES) and not (is_step and key not in before.keys() & after.keys()):

@@ -1,23 +1,30 @@
 """Makes the step for each store, run and evaluation, once."""
 
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 from studyspec.baselines import BASELINES
+from studyspec.language.folds import FOLDED_SPLITS, Fold, folds_of
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain, Splits
 from studyspec.language.schema.forecasts import Convention
 from studyspec.language.schema.runs import Protocol, Selection, Weighted
 from studyspec.language.source import Source
 from studyspec.language.study import Diagnostic, NetworkRun, OutsideRun, Run, Store, Study, networks
 from studyspec.language.windows import member_count, selection_windows, training_windows
+from studyspec.months import Months, spans, stretches
 from studyspec.plan.settings import (
     STEP_KINDS,
+    AnomalySettings,
     BaselineSettings,
     EvaluateSettings,
     FitSettings,
     OutsideSettings,
     Part,
     PartSettings,
+    RecordSettings,
     ScoredSplit,
     TrainSettings,
     WaveletSettings,
@@ -26,6 +33,8 @@ from studyspec.plan.steps import Reading, RunRef, Step, Workload
 
 Inputs = dict[str, tuple[Step, ...]]
 
+_PARTS: dict[ScoredSplit, Part] = {"development": "validation", "validation": "validation", "test": "test"}
+"""The part that a split scores, where that is not `train`. In a fold, it is the fold's own months."""
 _FORECASTERS = {"train": "network", "outside": "outside"}
 
 
@@ -35,7 +44,24 @@ class StepFactory:
     def __init__(self, study: Study, data: Path | None) -> None:
         self.study, self.folder = study, data
         self.store_names: dict[Store, str] = {}
+        self.fold: Fold | None = None
         self._steps: dict[str, Step] = {}
+
+    def in_fold(self, fold: Fold | None) -> Self:
+        """The factory for one fold. Steps that do not depend on the fold are shared."""
+        factory = copy(self)
+        factory.fold = fold
+        return factory
+
+    def each_fold(self, split: ScoredSplit) -> list[Self]:
+        """Without folds, this factory alone."""
+        folds = (
+            fold
+            for one in FOLDED_SPLITS
+            if one == split
+            for fold in folds_of(self.study.splits, self.study.domain, one)
+        )
+        return [*map(self.in_fold, folds)] or [self]
 
     def once(self, step: Step) -> Step:
         return self._steps.setdefault(step.label, step)
@@ -56,28 +82,64 @@ class StepFactory:
         return store
 
     def fit(self, store: Store) -> Step:
-        name, store = self.store_name(store), self.shaped(store)
-        grid, match = store.domain.space(), store.matched_to
+        label, cut = f"fit {self._labelled(store)}", self._cut(store)
+        if label in self._steps:
+            return self._steps[label]
+        grid, match, hull = store.domain.space(), store.matched_to, cut.train.hull(cut.climatology)
         settings = FitSettings(
             grid=grid,
-            months=store.train,
-            climatology=store.climatology,
-            detrend=store.spec.detrend,
-            modes=store.spec.modes,
+            months=cut.train,
+            climatology=cut.climatology,
+            without=cut.without,
+            detrend=cut.spec.detrend,
+            modes=cut.spec.modes,
             match_holdout=tuple(sorted(match.spec.holdout)) if match else (),
         )
-        reading = Reading(self._source(name, store), grid, "train", store.train.hull(store.climatology))
-        inputs = {"match": (self.part(match, "train"),)} if match else {}
-        return self.once(Step(f"fit {name}", settings, inputs, reading))
+        inputs: Inputs = {"match": (self.part(match, "train"),)} if match else {}
+        if cut.fold and cut.observed:
+            used = [*cut.stretches, *stretches(cut.climatology, cut.without)]
+            return self.once(Step(label, settings, {"record": self._records(store, used)} | inputs))
+        return self.once(Step(label, settings, inputs, Reading(self.source(store), grid, "train", hull)))
 
     def part(self, store: Store, part: Part, splits: Splits | None = None) -> Step:
         """Validation and test months are this study's, unless `splits` says otherwise."""
-        name, fit, store = self.store_name(store), self.fit(store), self.shaped(store)
-        months = store.train if part == "train" else getattr(splits or self.study.splits, part)
-        grid = store.domain.space()
-        settings = PartSettings(grid=grid, part=part, months=months, simulated=store.spec.simulated)
-        reading = Reading(self._source(name, store), grid, part, months)
-        return self.once(Step(f"store {name} {part} {months}", settings, {"fit": (fit,)}, reading))
+        name, fit, cut = self._labelled(store), self.fit(store), self._cut(store)
+        grid, inputs = store.domain.space(), {"fit": (fit,)}
+        if cut.fold and cut.observed:
+            months, without = (
+                (cut.train, cut.without) if part == "train" else (cut.fold.scored(cut.domain), ())
+            )
+            anomalies = AnomalySettings(grid=grid, months=months, without=without)
+            records = {"record": self._records(store, stretches(months, without))}
+            return self.once(
+                Step(f"store {name} {'fitted' if part == 'train' else 'scored'}", anomalies, inputs | records)
+            )
+        months = cut.train if part == "train" else getattr(splits or self.study.splits, part)
+        settings = PartSettings(grid=grid, part=part, months=months, simulated=cut.spec.simulated)
+        reading = Reading(self.source(store), grid, part, months)
+        return self.once(Step(f"store {name} {part} {months}", settings, inputs, reading))
+
+    def _records(self, store: Store, used: list[Months]) -> tuple[Step, ...]:
+        """Each month has one record, whichever fold needs it."""
+        splits, source, grid = self.study.splits, self.source(store), store.domain.space()
+        declared = store.spec.climatology if isinstance(store.spec.climatology, Months) else splits.earliest
+        before = set(range(splits.earliest.first, (splits.test or splits.validation).first))
+        named = [(part, months) for part, months in splits.named() if part != "train"]
+        early = {*declared, *splits.earliest}.difference(splits.validation)
+        between = before.difference(early, splits.validation)
+        context = between.intersection(
+            range(splits.validation.first - store.domain.context, splits.validation.first)
+        )
+        pieces = [("train", span) for months in (early, between - context, context) for span in spans(months)]
+        steps = []
+        for part, months in sorted([*pieces, *named], key=lambda piece: piece[1]):
+            if any(map(months.overlap, used)):
+                settings = RecordSettings(
+                    grid=grid, part=part, months=months, simulated=source.spec.simulated
+                )
+                reading = Reading(source, grid, settings.part, months, keeps_gaps=True)
+                steps.append(self.once(Step(f"read {source.name} {months}", settings, reading=reading)))
+        return tuple(steps)
 
     def wavelets(self, store: Store, part: Part, splits: Splits | None = None) -> Step:
         anomalies, match = self.part(store, part, splits), store.matched_to if part == "train" else None
@@ -92,12 +154,13 @@ class StepFactory:
 
     def models(self, run: Run) -> dict[RunRef, Step]:
         """Some built-in runs have none."""
-        name = self.run_name(run)
+        name, fold = self.run_name(run), self._fold_of(run)
+        first = RunRef(name, fold=fold.number if fold and fold.split != "test" else None)
         if isinstance(run, NetworkRun):
-            return {RunRef(name, n): self._network(run, n) for n in range(len(run.seeds))}
+            return {replace(first, replicate=n): self._network(run, n) for n in range(len(run.seeds))}
         if isinstance(run, OutsideRun):
-            return {RunRef(name): self.outside(run)}
-        return {RunRef(name): self.baseline(name, run)} if BASELINES[name].fit else {}
+            return {RunRef(name): self.in_fold(None).outside(run)}
+        return {first: self.baseline(name, run)} if BASELINES[name].fit else {}
 
     def outside(self, run: OutsideRun) -> Step:
         settings = OutsideSettings(
@@ -111,29 +174,32 @@ class StepFactory:
 
     def baseline(self, name: str, run: Run) -> Step:
         settings = BaselineSettings(domain=_with_indices(run.domain, ()), holdout=run.holdout, baseline=name)
-        label = f"fit {name} on {self.store_name(run.stores[0])}"
+        label = f"fit {name} on {self._labelled(run.stores[0])}"
         return self.once(Step(label, settings, self.data(run.stores, "train", "train", wavelets=False)))
 
-    def evaluations(self, run: Run, split: ScoredSplit) -> tuple[tuple[Step, ...], ...]:
+    def evaluations(self, run: Run, split: ScoredSplit, tail: int = TRAIN_TAIL_MONTHS) -> list[Step]:
+        """One for each seed."""
         models = self.models(run)
         kind = next((model.kind for model in models.values()), run.name)
         settings = EvaluateSettings(
-            domain=self.study.domain if split in ("validation", "test") else run.domain,
+            domain=self.study.domain if split in _PARTS else run.domain,
             forecaster=_FORECASTERS.get(kind, kind),
             split=split,
             holdout=run.holdout,
+            tail=tail,
         )
-        part: Part = split if split in ("validation", "test") else "train"
         wavelets = run.uses_wavelets if isinstance(run, NetworkRun) else self._scores_coefficients
-        data = self.data(run.stores, "scored", part, wavelets=wavelets)
-        where, workload = f"{self.store_name(run.stores[0])} {split}", self._scoring(run, split, data)
+        data = self.data(run.stores, "scored", _PARTS.get(split, "train"), wavelets=wavelets)
+        where = f"{self._labelled(run.stores[0])}{'' if self.fold else f' {split}'}"
+        where += "" if tail == TRAIN_TAIL_MONTHS else f" of {tail} months"
         inputs = {ref: data | {"model": (model,)} for ref, model in models.items()} or {
             RunRef(run.name): data
         }
-        return tuple(
-            (self.once(Step(f"score {ref} on {where}", settings, needs, workload=workload)),)
+        workload = self._scoring(run, settings, data["scored"][0])
+        return [
+            self.once(Step(f"score {ref} on {where}", settings, needs, workload=workload))
             for ref, needs in inputs.items()
-        )
+        ]
 
     def diagnostic(self, diagnostic: Diagnostic) -> Step:
         label = f"diagnose {self.study.scope.label('diagnostic', diagnostic.id)}"
@@ -168,7 +234,7 @@ class StepFactory:
         )
 
     def _network(self, run: NetworkRun, replicate: int) -> Step:
-        label = f"train {RunRef(self.run_name(run), replicate)}"
+        label = _with_fold(f"train {RunRef(self.run_name(run), replicate)}", self._fold_of(run))
         if label in self._steps:
             return self._steps[label]
         seed = run.seeds[replicate]
@@ -186,17 +252,17 @@ class StepFactory:
 
     def _training(self, run: NetworkRun) -> Workload:
         training = scored = 0
-        for store in map(self.shaped, run.stores[: None if run.pooled else 1]):
+        for store in map(self._cut, run.stores[: None if run.pooled else 1]):
             held = len(store.spec.holdout)
             others = member_count(store.spec) - held
             training += others * training_windows(run, store)
             scored += (held if run.selects_on == "holdout" else others) * selection_windows(run, store)
         return Workload(training, scored)
 
-    def _scoring(self, run: Run, split: ScoredSplit, data: Inputs) -> Workload:
-        reading, held = data["scored"][0].readings[0], len(run.holdout)
-        members = held if split == "holdout" else member_count(reading.source.spec) - held
-        months = reading.months.tail(TRAIN_TAIL_MONTHS) if split == "train_tail" else reading.months
+    def _scoring(self, run: Run, settings: EvaluateSettings, scored: Step) -> Workload:
+        held, split = len(run.holdout), settings.split
+        members = held if split == "holdout" else member_count(scored.readings[0].source.spec) - held
+        months = scored.months.tail(settings.tail) if split == "train_tail" else scored.months
         return Workload(scored=members * run.domain.windows(months))
 
     @cached_property
@@ -231,12 +297,27 @@ class StepFactory:
         beside = folder / Path(path).expanduser()
         return beside if beside.exists() or self.folder is None else self.folder / path
 
-    def _source(self, name: str, store: Store) -> Source:
-        return Source(name, store.spec, self.folder or store.folder)
+    def source(self, store: Store) -> Source:
+        return Source(self.store_name(store), self.shaped(store).spec, self.folder or store.folder)
+
+    def _cut(self, store: Store) -> Store:
+        return self.shaped(store).in_fold(self.fold)
+
+    def _fold_of(self, run: Run) -> Fold | None:
+        """None for a run that is the same in every fold."""
+        cut = (self._cut(store).fold for ancestor in run.lineage() for store in ancestor.stores)
+        return next(filter(None, cut), None)
+
+    def _labelled(self, store: Store) -> str:
+        return _with_fold(self.store_name(store), self._cut(store).fold)
 
     def _target(self) -> tuple[Store, ...]:
         assert self.study.target
         return (self.study.target,)
+
+
+def _with_fold(label: str, fold: Fold | None) -> str:
+    return f"{label} ({fold})" if fold else label
 
 
 def _name_free(run: NetworkRun) -> Protocol:
@@ -245,7 +326,9 @@ def _name_free(run: NetworkRun) -> Protocol:
     if isinstance(sampling, Weighted) and run.pooled:
         shares = {str(position): sampling.weighted[name] for position, name in enumerate(run.spec.pool)}
         sampling = Weighted(weighted=shares)
-    select = Selection(split=select.split, metric=select.primary, guards=tuple(sorted(select.guards)))
+    select = Selection(
+        split=select.split, metric=select.primary, guards=tuple(sorted(select.guards)), months=select.months
+    )
     return run.protocol.model_copy(update={"select": select, "sampling": sampling})
 
 

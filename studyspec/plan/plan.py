@@ -1,8 +1,9 @@
 """A compiled study: which steps make each run, and which runs each consultation needs."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from studyspec.language.folds import Fold
 from studyspec.language.schema.base import Section
 from studyspec.language.schema.rules import Bootstrap, Condition, Thresholds
 from studyspec.language.study import Run, Store, Study
@@ -16,15 +17,21 @@ class PlannedComparison(Section):
 
     name: str
     reference: str
+    further: tuple[str, ...] = ()
+    """More references, each of which a candidate must beat too."""
     candidates: tuple[str, ...]
     twins: dict[str, tuple[str, ...]] = {}
     thresholds: Thresholds | None = None
     when: Condition | None = None
 
     @property
+    def references(self) -> tuple[str, ...]:
+        return self.reference, *self.further
+
+    @property
     def runs(self) -> list[str]:
         twins = (twin for twins in self.twins.values() for twin in twins)
-        return list(dict.fromkeys([self.reference, *self.candidates, *twins]))
+        return list(dict.fromkeys([*self.references, *self.candidates, *twins]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +74,17 @@ class PlannedConsultation:
     conditions: Mapping[str, Step] = field(default_factory=dict)
     """By comparison, the diagnostic that its `when` reads."""
     power: Step | None = None
+    folds: tuple[Fold, ...] = ()
 
     @property
     def preparations(self) -> list[Step]:
         return [*self.conditions.values(), *filter(None, [self.power])]
+
+    def with_first_seed(self) -> "PlannedConsultation":
+        runs = {
+            n: replace(run, models=run.models[:1], by_seed=run.by_seed[:1]) for n, run in self.runs.items()
+        }
+        return replace(self, runs=runs)
 
     def runs_of(self, comparisons: Iterable[PlannedComparison]) -> list[ScoredRun]:
         names = [name for comparison in comparisons for name in comparison.runs]
@@ -87,6 +101,8 @@ class Plan:
     """The stores as they are built, which in a rehearsal is not as they were declared."""
     runs: Mapping[Run, PlannedRun]
     diagnostics: Mapping[str, Step]
+    development: Mapping[str, ScoredRun]
+    """Folds inside the train months, which cost no look."""
     consultations: Mapping[str, PlannedConsultation]
     test: PlannedConsultation | None
 
@@ -110,14 +126,15 @@ class Plan:
         """The goals that belong to no consultation."""
         scored = [one.run for c in self.consultations.values() for one in c.runs.values()]
         consulted = {ancestor for run in scored for ancestor in run.lineage()}
-        runs = [*self.study.runs, *filter(None, [self.study.final_model])]
+        runs = [*self.study.runs, *filter(None, [self.study.final_model]), *self.study.final_references]
         own = [self.diagnostics[self.study.scope.label("diagnostic", d.id)] for d in self.study.diagnostics]
         return [*self.training(run for run in runs if run not in consulted), *own]
 
     def steps(self) -> list[Step]:
         """Every step of every branch, short of the final test."""
         consulted = [step for c in self.consultations.values() for step in self.goals(c, c.comparisons)]
-        return in_order(*self.training(self.runs), *consulted, *self.diagnostics.values())
+        free = [*self.diagnostics.values(), *evaluations(self.development.values())]
+        return in_order(*self.training(self.runs), *consulted, *free)
 
 
 def evaluations(runs: Iterable[ScoredRun]) -> list[Step]:

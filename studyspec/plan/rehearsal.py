@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cached_property
 from math import gcd
 
-from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
 from studyspec.language.schema.runs import EarthformerSpec, Weighted
 from studyspec.language.schema.stores import Simulator, StoreSpec
 from studyspec.language.study import NetworkRun, OutsideRun, Store, networks
@@ -24,18 +23,16 @@ class RehearsalFactory(StepFactory):
         stand_in = StoreSpec(
             simulator=spec.simulator
             or Simulator(members=members, seed=store.train.first),  # pairs share their months
-            months=None
-            if store.observed
-            else store.train.tail(TRAIN_TAIL_MONTHS * self._tail_selects + window + WINDOWS),
+            months=None if store.observed else store.train.tail(self._longest_tail + window + WINDOWS),
             **{key: getattr(spec, key) for key in ("quantity", "allowed_use", "detrend", "holdout", "modes")},
         )
         return replace(store, spec=stand_in)
 
     @cached_property
-    def _tail_selects(self) -> bool:
-        """Whether any rung needs a train tail besides its training windows."""
-        runs = networks(self.study.reached_runs())
-        return any(run.role == "rung" and run.selects_on == "train_tail" for run in runs)
+    def _longest_tail(self) -> int:
+        """The months that a rung needs for its train tail, besides its training windows."""
+        rungs = (run for run in networks(self.study.reached_runs()) if run.role == "rung")
+        return max((run.spec.select.months for run in rungs if run.selects_on == "train_tail"), default=0)
 
     def outside(self, run: OutsideRun) -> Step:
         """The file forecasts the real ocean, so the linear model stands in for it."""

@@ -12,14 +12,15 @@ from studyspec.baselines import BASELINES
 from studyspec.hashing import digest
 from studyspec.language.metrics import field_statistics
 from studyspec.language.schema.base import MonthRange, Section
-from studyspec.language.schema.domain import Domain, Grid
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain, Grid
 from studyspec.language.schema.forecasts import Convention
 from studyspec.language.schema.rules import Bootstrap, Thresholds
 from studyspec.language.schema.runs import Mask, ModelSpec, Protocol
+from studyspec.language.schema.stores import Detrending
 from studyspec.plan import summaries
 
 Part = Literal["train", "validation", "test"]
-ScoredSplit = Literal["train", "train_tail", "holdout", "validation", "test"]
+ScoredSplit = Literal["train", "train_tail", "development", "holdout", "validation", "test"]
 
 STEP_KINDS: dict[str, type["Settings"]] = {}
 
@@ -38,6 +39,9 @@ class Settings(Section):
     before_registration: ClassVar[bool] = False
     """Whether it is built before the study is registered, so that its failure costs no amendment."""
 
+    is_data: ClassVar[bool] = False
+    """Whether it only reshapes observed values, so that whatever uses it sees the months behind it."""
+
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             STEP_KINDS[cls.name] = cls
@@ -54,15 +58,17 @@ class Settings(Section):
 class FitSettings(Settings):
     """Fit each member's ocean mask, trend, climatology and EOFs, on the hull of `months` and `climatology`.
 
-    Inputs: `match`, the train part whose quantiles its wavelet coefficients are mapped onto.
+    Inputs: `match`, the train part whose quantiles its wavelet coefficients are mapped onto. In a fold,
+    `record` takes the place of the source.
     """
 
     name, function, summary = "fit", "stores.build:fit_store", summaries.StoreSummary
-    arrays, before_registration = "fitted statistics", True
+    arrays, before_registration, is_data = "fitted statistics", True, True
     grid: Grid
     months: MonthRange
     climatology: MonthRange
-    detrend: bool = False
+    without: tuple[MonthRange, ...] = ()
+    detrend: Detrending = False
     modes: int | None = None
     match_holdout: tuple[str, ...] = ()
 
@@ -71,11 +77,27 @@ class PartSettings(Settings):
     """Turn one split's months into anomalies. Inputs: `fit`."""
 
     name, function, summary = "store", "stores.build:build_part", summaries.StoreSummary
-    arrays = "store arrays"
+    arrays, is_data = "store arrays", True
     grid: Grid
     part: Part
     months: MonthRange
     simulated: bool = False
+
+
+class RecordSettings(PartSettings):
+    """Keep one split's months as they were read, for every fold to draw on."""
+
+    name, function, before_registration = "record", "stores.folds:read_record", True
+
+
+class AnomalySettings(Settings):
+    """Turn some months into a fold's anomalies. Inputs: `fit` and `record`."""
+
+    name, function, summary = "anomalies", "stores.folds:build_anomalies", summaries.StoreSummary
+    arrays, is_data = "store arrays", True
+    grid: Grid
+    months: MonthRange
+    without: tuple[MonthRange, ...] = ()
 
 
 class WaveletSettings(Settings):
@@ -86,7 +108,7 @@ class WaveletSettings(Settings):
     """
 
     name, function, summary = "wavelets", "representations.build:build_wavelets", summaries.StoreSummary
-    arrays = "store arrays"
+    arrays, is_data = "store arrays", True
     grid: Grid
     match_holdout: tuple[str, ...] = ()
 
@@ -155,6 +177,7 @@ class EvaluateSettings(Settings):
     """`network`, `outside` or the name of a built-in run."""
     split: ScoredSplit
     holdout: tuple[str, ...] = ()
+    tail: int = TRAIN_TAIL_MONTHS
 
     @property
     def version(self) -> str:
@@ -193,6 +216,7 @@ class PowerSettings(Settings):
     """Estimate what a consultation can detect. Inputs: `pilot`, two runs scored on the train months."""
 
     name, function, summary = "power", "evaluation.power:estimate_power", summaries.PowerSummary
+    revision = 2
     domain: Domain
     windows: int
     candidates: int

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from studyspec.language.plugins import Plugin
 from studyspec.language.schema.domain import Grid
 from studyspec.language.source import Source
 from studyspec.months import Months
-from studyspec.plan.settings import Part, Settings
+from studyspec.plan.settings import AnomalySettings, Part, PartSettings, Settings
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Reading:
     grid: Grid
     part: Part
     months: Months
+    keeps_gaps: bool = False
 
     @property
     def observed(self) -> bool:
@@ -82,9 +84,20 @@ class Step:
         return self.settings.kind
 
     @property
+    def months(self) -> Months:
+        """Of a step that holds anomalies."""
+        assert isinstance(self.settings, PartSettings | AnomalySettings)
+        return self.settings.months
+
+    @cached_property
+    def sources(self) -> list["Step"]:
+        """The steps that read the values that it sees, itself included."""
+        behind = (step for need in self.needs() if need.settings.is_data for step in need.sources)
+        return list(dict.fromkeys([*([self] if self.reading else []), *behind]))
+
+    @property
     def readings(self) -> list[Reading]:
-        """What the step reads from a source, or from a store's part."""
-        return [step.reading for step in (self, *self.needs()) if step.reading]
+        return [step.reading for step in self.sources if step.reading]
 
     @property
     def opens(self) -> bool:

@@ -13,8 +13,10 @@ class StoreSummary(Summary):
     members: tuple[str, ...]
     months: MonthRange
     ocean_cells: dict[str, int]
+    without: tuple[MonthRange, ...] = ()
+    """Months that a fold leaves out."""
     units: str = ""
-    """Of a fit, if its source states them."""
+    """Of a fit or a record, if its source states them."""
 
 
 class Checkpoint(Summary):
@@ -107,5 +109,9 @@ class PowerSummary(Summary):
     false_adoption: float | None
     """How often any of the candidates is adopted although none is better."""
     detectable_effect: float | None
-    """The gain in the primary that is adopted in 80% of trials."""
+    """The gain in the primary that is adopted in 80% of trials. None with too few windows to adopt."""
     trials: int
+    windows: int | None = None
+    """How many of the design's windows the primary counts."""
+    years_needed: int | None = None
+    """For the interval to show a true gain of `min_effect` in 80% of trials. None when that is 0."""

@@ -25,8 +25,9 @@ def perform_check(check: Check, state: StudyState, context: Context) -> None:
     for step in missing:
         if isinstance(step.settings, TrainSettings | EvaluateSettings):
             _check_members(step, check, context)
-        if step.reading and step.reading.part == check.stage and _is_new(check.keys.identity(step), context):
-            _check_mask(step, check, context)
+        is_due = step.reading and step.reading.part == check.stage
+        if is_due and _is_new(check.keys.identity(step), context):
+            (_check_record if step.kind == "record" else _check_mask)(step, check, context)
         if isinstance(step.settings, EvaluateSettings) and step.settings.forecaster == "outside":
             _check_windows(step, step.settings, check, context)
 
@@ -78,9 +79,21 @@ def _check_mask(step: Step, check: Check, context: Context) -> None:
         fit_for(maps, member, fit, step.reading.months, f"The store `{step.reading.source.name}`")
 
 
+def _check_record(step: Step, check: Check, context: Context) -> None:
+    """Every fold must find values wherever the first had ocean."""
+    from studyspec.runtime.stores.folds import check_ocean
+
+    reading, steps = step.readings[0], in_order(*check.steps)
+    own = [one for one in steps if one.readings and one.readings[0].source.name == reading.source.name]
+    earliest = min((one.readings[0] for one in own if one.kind == "record"), key=lambda one: one.months)
+    first, ours = (next(context.gate.fields(r, context.checking_permit(r)))[1] for r in (earliest, reading))
+    scored = [one.settings.domain for one in own if isinstance(one.settings, EvaluateSettings)]
+    check_ocean(first, ours, reading, scored[:1])
+
+
 def _check_windows(step: Step, settings: EvaluateSettings, check: Check, context: Context) -> None:
     """An outside forecast must hold every window of the split, whole."""
-    (model,), months = step.inputs["model"], step.inputs["scored"][0].readings[0].months
+    (model,), months = step.inputs["model"], step.inputs["scored"][0].months
     summary = context.workspace.artifact(check.keys.key(model)).summary(OutsideSummary)
     needed = Months(months.first + settings.domain.context - 1, months.last - settings.domain.horizon)
     if absent := set(needed) - set(map(parse_month, summary.issued)):

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from studyspec.audit.governance import actions, amendments, flow
+from studyspec.audit.governance import actions, amendments
 from studyspec.audit.governance.final_test import protocol_of
+from studyspec.audit.governance.goals import expected_steps
 from studyspec.audit.governance.state import Aim, Goal, StudyState
 from studyspec.audit.ledger.events import Event, Frozen, Tested
 from studyspec.audit.reports.outputs import Outputs, publish
@@ -105,7 +106,7 @@ def _pursue(context: Context, state: StudyState) -> StudyState:
 
     def before_steps(now: StudyState) -> None:
         if not working:
-            steps = now.missing(flow.expected_steps(now), now.keys)
+            steps = now.missing(expected_steps(now), now.keys)
             context.progress.expect({step.label: context.speeds.seconds(step) for step in steps})
             save_record(now)
         working.append(now)

@@ -1,6 +1,5 @@
 """`forecast`: from recent months, or an export of what was scored. Also the month that `inspect` draws."""
 
-from studyspec.runtime.forecasting.dataset import with_units
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,13 +16,14 @@ from studyspec.audit.results.record import StudyRecord
 from studyspec.audit.storage.workspace import Workspace
 from studyspec.baselines import BASELINES
 from studyspec.errors import InputError
+from studyspec.language.folds import Fold, folds_of
 from studyspec.language.problems import suggest
 from studyspec.language.study import BaselineRun, NetworkRun, Run, Study
 from studyspec.months import Months, month_name
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.steps import Reading
 from studyspec.runtime.execution.code import allow_code
-from studyspec.runtime.forecasting.dataset import forecast_dataset
+from studyspec.runtime.forecasting.dataset import forecast_dataset, with_units
 from studyspec.runtime.forecasting.fresh import forecast_from
 from studyspec.runtime.stores.arrays import Array
 from studyspec.runtime.stores.series import open_stores
@@ -48,6 +48,7 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
             [c for c in amendments.undeclared_changes(state) if c.amendment.scope == "seal"], state
         )
         run, steps = _run(name, state), StepFactory(state.plan.study, options.data)
+        steps = steps.in_fold(_fold_for(issued, run, steps, state))
         models = list(steps.models(run).values())
         keys = state.pinned_keys(state.pins_behind(models))
         for step in models if isinstance(run, NetworkRun) else ():
@@ -70,7 +71,10 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
         months = Months(issued.first - run.domain.context + 1, issued.last)
         known_as = (*map(keys.identity, models), *weights(trained), *([name] if name in BASELINES else []))
         event = Read(study=study.name, months=months, purpose="forecast", models=known_as)
-        maps = [shown_values(context, replace(fit.readings[0], months=months), event) for fit in data["fit"]]
+        maps = [
+            shown_values(context, Reading(steps.source(store), run.domain.space(), "train", months), event)
+            for store in run.stores
+        ]
         stores = open_stores(
             {role: tuple(state.artifacts(needs, keys)) for role, needs in data.items()}, "train"
         )
@@ -112,6 +116,23 @@ def scored_forecasts(workspace: Workspace, study: str, run: str, split: str) -> 
     title = f"{study}: {run} on {split} ({first.tier}{synthetic})"
     dataset = with_units(dataset, evidence.units(record.target))
     return dataset.assign_attrs(title=title, checkpoint_sha256=" ".join(weights(models)))
+
+
+def _fold_for(issued: Months, run: Run, steps: StepFactory, state: StudyState) -> Fold | None:
+    """The fold that hindcasts the first month, or after the last of them the final fit, once it is frozen."""
+    study = state.plan.study
+    folds = [fold for split in ("validation", "test") for fold in folds_of(study.splits, study.domain, split)]
+    begun = [fold for fold in folds if fold.issued.first <= issued.first] or folds[:1]
+    for fold in reversed(begun):
+        needed = [steps.in_fold(fold).fit(run.stores[0]), *steps.in_fold(fold).models(run).values()]
+        keys = state.pinned_keys(state.pins_behind(needed[1:]))
+        if all(state.workspace.has(keys.key(step)) for step in needed):
+            return fold
+        if fold.split != "test":
+            raise InputError(
+                f"`{run.name}` is not fitted for {fold} as it is now declared. Execute the study first."
+            )
+    return None
 
 
 def _run(name: str, state: StudyState) -> Run:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from studyspec.audit.governance import flow
 from studyspec.audit.governance.amendments import undeclared_changes
+from studyspec.audit.governance.goals import expected_steps, possible_goals
 from studyspec.audit.governance.state import Goal, StudyState
 from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.storage.code import read_code
 from studyspec.errors import GovernanceError, InputError
 from studyspec.hashing import Json
+from studyspec.language.plugins import without_prose
 from studyspec.language.study import Study
 from studyspec.plan import cost
 from studyspec.plan.steps import Reading, Step, in_order
@@ -60,7 +62,15 @@ def why_missing(step: Step, state: StudyState) -> str:
     if changed := list(_changed(before.settings.model_dump(), step.settings.model_dump())):
         return f"changed: {', '.join(changed)}"
     if before.data != state.keys.data(step):
-        return f"the code in {', '.join(step.plugin.files)} changed" if step.plugin else "its data changed"
+        if not step.plugin:
+            return "its data changed"
+        kept = read_code(state.workspace.code / str(before.data))
+        edited = (
+            m
+            for m, source in step.plugin.sources.items()
+            if without_prose(source) != without_prose(kept.get(m, ""))
+        )
+        return f"the code in {', '.join(map(step.plugin.file_of, edited))} changed"
     if before.key == state.keys.key(step):
         return "not built here"
     return "its logic was upgraded" if before.version != step.settings.version else "an input changed"
@@ -86,9 +96,9 @@ def _steps(state: StudyState, context: Context, planned: set[str]) -> Iterator[S
     ended = filter(None, map(state.tree.conclusion, state.tree.path))
     pinned = {i for entry in ended for i, pin in entry.pins.items() if context.workspace.has(pin.key)}
     conditions: dict[Step, str | None] = dict.fromkeys(
-        in_order(*flow.expected_steps(replace(state, goal=replace(state.goal, aim="consult"))))
+        in_order(*expected_steps(replace(state, goal=replace(state.goal, aim="consult"))))
     )
-    for name, goals in flow.possible_goals(state).items():
+    for name, goals in possible_goals(state).items():
         conditions |= {step: f"if {name} is reached" for step in in_order(*goals) if step not in conditions}
     for step in (step for step in state.plan.steps() if step not in conditions):
         if state.keys.identity(step) in pinned:

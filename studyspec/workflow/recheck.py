@@ -10,6 +10,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from studyspec.audit.governance.history import History
+from studyspec.audit.ledger.events import Tested
+from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.results.record import StudyRecord
 from studyspec.audit.statistics.records import RECORDS, WindowStats
 from studyspec.audit.storage.artifacts import Artifact
@@ -20,8 +23,9 @@ from studyspec.audit.verification.report import VerificationReport
 from studyspec.errors import InputError
 from studyspec.language.study import Study
 from studyspec.plan.compile import compile_plan
+from studyspec.plan.plan import evaluations
 from studyspec.plan.settings import PartSettings
-from studyspec.plan.steps import Permit, Reading
+from studyspec.plan.steps import Permit, Reading, in_order
 from studyspec.plan.summaries import ModelSummary
 from studyspec.runtime.execution.code import allow_code
 from studyspec.runtime.execution.devices import choose_device
@@ -52,12 +56,12 @@ class Recheck:
                 )  # missing data is the user's mistake, not a fault
                 report.collect(artifact.folder, faults)
             report.checked["source readings"] = len(readings)
-            evaluations = [one for one in index.all() if one.manifest.kind == "evaluate" and one.has(RECORDS)]
-            possible = list(filter(repeat.can_build, evaluations))
+            scored = [one for one in index.all() if one.manifest.kind == "evaluate" and one.has(RECORDS)]
+            possible = list(filter(repeat.can_build, scored))
             for evaluation in possible:
                 report.collect(evaluation.folder, repeat.evaluation_faults(evaluation))
         report.checked["repeated evaluations"] = len(possible)
-        if skipped := len(evaluations) - len(possible):
+        if skipped := len(scored) - len(possible):
             causes = "withheld files, another release's logic, or Python that needs --spec and --allow-code"
             report.note(f"{skipped} evaluations were not repeated: they rest on {causes}.")
         if not self.study:
@@ -77,12 +81,20 @@ class Recheck:
             return {}
         if not (record := StudyRecord.find(index, self.study.name)):
             raise InputError(f"There is no record of `{self.study.name}` in what is being verified.")
-        fits = (step for step in compile_plan(self.study, self.data).steps() if step.kind == "fit")
-        readings = {pin.key: fit.readings[0] for fit in fits if (pin := record.steps.get(fit.label))}
+        plan = compile_plan(self.study, self.data)
+        reads = (step for step in plan.steps() if step.reading and step.kind != "store")
+        readings = {pin.key: step.readings[0] for step in reads if (pin := record.steps.get(step.label))}
+        tested = in_order(*evaluations(plan.test.runs.values())) if plan.test else []
+        later = {step.label: step.readings[0] for step in tested if step.kind == "record"}
+        for entry in History(Ledger.read(index.ledger), record.study).find(Tested):
+            pinned = map(index.pinned, entry.pins.values())
+            readings |= {one.key: later[one.manifest.label] for one in pinned if one.manifest.label in later}
         for artifact in index.all():
             part = artifact.manifest.settings
-            if isinstance(part, PartSettings) and (
-                fit := readings.get(artifact.manifest.inputs["fit"][0].key)
+            if (
+                isinstance(part, PartSettings)
+                and part.kind == "store"
+                and (fit := readings.get(artifact.manifest.inputs["fit"][0].key))
             ):
                 readings[artifact.key] = replace(fit, part=part.part, months=part.months)
         return readings

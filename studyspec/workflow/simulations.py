@@ -35,7 +35,7 @@ class _Observed:
 
 
 def refuse_observations(steps: Sequence[Step], state: StudyState, context: Context) -> None:
-    for fit in (step for step in steps if step.kind == "fit" and step.reading):
+    for fit in (step for step in steps if step.kind in ("fit", "record") and step.reading):
         spec = fit.readings[0].source.spec
         for observed in (
             _observed_stores(state, context) if spec.simulation_calendar and not spec.simulator else ()
@@ -49,16 +49,18 @@ def refuse_observations(steps: Sequence[Step], state: StudyState, context: Conte
 
 
 def _compare(claimed: Reading, observed: _Observed, context: Context) -> None:
-    from studyspec.runtime.stores.tracking import FEWEST_MONTHS, TRACKS, tracking
+    from studyspec.runtime.stores.tracking import FEWEST_MONTHS, most_by_chance, tracking
 
     train, *later = (period.overlap(claimed.months) for period in observed.periods)
     periods = (period.tail(_ENOUGH_MONTHS) for period in (train, observed.periods[0], *later) if period)
     for months in (months for months in periods if len(months) >= FEWEST_MONTHS):
         with suppress(InputError):  # one of them lacks these months
-            members = context.gate.fields(replace(claimed, grid=observed.grid, months=months), Permit())
+            members = context.gate.fields(
+                replace(claimed, grid=observed.grid, part="train", months=months, keeps_gaps=False), Permit()
+            )
             truth = observed.values(months)
             for member, values in members:
-                if (correlation := tracking(values, truth)) > TRACKS:
+                if (correlation := tracking(values, truth)) > most_by_chance(len(months)):
                     raise GovernanceError(
                         f"`{claimed.source.name}` is not a simulation: its member {member} follows the "
                         f"observed store `{observed.name}` from month to month in {months} (correlation "
@@ -71,20 +73,17 @@ def _compare(claimed: Reading, observed: _Observed, context: Context) -> None:
 def _observed_stores(state: StudyState, context: Context) -> Iterator[_Observed]:
     """This study's, and those that other studies have built in the workspace."""
     splits, stores = state.plan.study.splits, state.plan.stores
-    for fit in (step for step in state.plan.steps() if step.kind == "fit"):
-        reading = fit.readings[0]
-        if reading.observed and (store := stores[reading.source.name]).observed:
+    readings = {step.reading.source.name: step for step in reversed(state.plan.steps()) if step.reading}
+    for name, step in readings.items():
+        if (reading := step.readings[0]).observed and (store := stores[name]).observed:
 
             def from_source(months: Months, reading: Reading = reading) -> "Array":
-                return next(context.gate.fields(replace(reading, months=months), Permit()))[1]
+                whole = replace(reading, part="train", months=months, keeps_gaps=False)
+                return next(context.gate.fields(whole, Permit()))[1]
 
             periods = [store.train, splits.validation, *filter(None, [splits.test])]
             yield _Observed(
-                reading.source.name,
-                digest([state.keys.identity(fit), str(periods)]),
-                reading.grid,
-                periods,
-                from_source,
+                name, digest([state.keys.identity(step), str(periods)]), reading.grid, periods, from_source
             )
     for record in (
         r for r in StudyRecord.all(context.workspace) if r.study not in state.plan.study.scope.family
@@ -92,7 +91,7 @@ def _observed_stores(state: StudyState, context: Context) -> Iterator[_Observed]
         for name, known in record.stores.items():
             if (
                 not known.simulated
-                and (pin := known.artifacts.get("train"))
+                and (pin := known.artifacts.get("train") or known.artifacts.get("validation"))
                 and context.workspace.has(pin.key)
             ):
                 yield _built(f"{record.study}.{name}", context.workspace.artifact(pin.key))
@@ -104,8 +103,10 @@ def _built(name: str, part: Artifact) -> _Observed:
     def anomalies(months: Months) -> "Array":
         from studyspec.runtime.stores.arrays import read_array
 
-        return read_array(part, part.summary(StoreSummary).members[0], "anomalies")[
-            months.within(settings.months)
-        ]
+        member, array = (
+            part.summary(StoreSummary).members[0],
+            "values" if settings.kind == "record" else "anomalies",
+        )
+        return read_array(part, member, array)[months.within(settings.months)]
 
     return _Observed(name, part.key, settings.grid, [settings.months], anomalies)

@@ -79,7 +79,7 @@ def rechain(workspace, entries):
     for entry in entries:
         header = {name: entry[name] for name in ("kind", "months", "time")} | {"parents": parents}
         body = {name: value for name, value in entry.items() if name not in (*header, "hash")}
-        parents = [digest(header | {"content": body.get("content", digest(body))})]
+        parents = [digest(header | (body if "content" in body else _hashes(body)))]
         lines.append(header | body | {"hash": parents[0]})
     write_entries(workspace, lines)
     return parents[0]
@@ -92,7 +92,11 @@ def write_entries(workspace, entries):
 def withheld(entry):
     """What a bundle keeps of another study's entry."""
     header = {name: entry[name] for name in ("kind", "months", "time", "parents", "hash")}
-    return header | {"content": digest({name: value for name, value in entry.items() if name not in header})}
+    return header | _hashes({name: value for name, value in entry.items() if name not in header})
+
+
+def _hashes(body):
+    return {"owner": digest(body["study"]), "content": digest(body)}
 
 
 def as_cloned(workspace):

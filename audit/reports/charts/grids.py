@@ -1,4 +1,4 @@
-"""Panels of coloured cells: maps, and target month against lead."""
+"""Panels of coloured cells: maps, and calendar month against lead."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
 
 from studyspec.audit.reports.charts.canvas import INK, Canvas
 from studyspec.audit.reports.document import Panel
@@ -52,13 +53,16 @@ def map_panel(title: str, field: Array, scale: Scale, domain: Domain) -> Panel:
     return canvas.panel()
 
 
-def calendar_panel(title: str, values: Array, scale: Scale) -> Panel:
-    """`values` is (target month, lead)."""
+def calendar_panel(title: str, values: Array, scale: Scale, dots: NDArray[np.bool_] | None = None) -> Panel:
+    """`values` is (calendar month, lead)."""
     extent = 0.5, values.shape[1] + 0.5, 0.5, 12.5
     canvas, axes = _cells(title, values, scale, extent, 54, _BELOW + 9)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes.set_yticks(list(_MONTHS), list(_MONTHS.values()))
     axes.set_xlabel("Lead (months)")
+    if dots is not None:
+        months, leads = np.nonzero(dots)
+        axes.scatter(leads + 1, months + 1, s=1.2, color=INK, linewidths=0)
     axes.invert_yaxis()
     return canvas.panel()
 

@@ -21,6 +21,7 @@ class Line:
     y: Sequence[float | None]
     marks: Mapping[float, str] = field(default_factory=dict)
     """A matplotlib marker for some of the x."""
+    band: Sequence[tuple[float | None, float | None]] = ()
 
     @property
     def defined(self) -> bool:
@@ -81,6 +82,8 @@ def _panel(
 
 def _draw(axes: Axes, line: Line) -> None:
     values, colour = np.array(line.y, dtype=float), line.style.colour
+    if line.band:
+        axes.fill_between(line.x, *np.array(line.band, dtype=float).T, color=colour, alpha=0.18, linewidth=0)
     alone = np.isfinite(values).sum() == 1
     axes.plot(line.x, values, color=colour, linestyle=dashes(line.style), marker="." if alone else "")
     for x, y in zip(line.x, values, strict=True):

@@ -32,10 +32,16 @@ def final_test(context: ReportContext, result: Result) -> Iterator[Block]:
         f"Frozen in ledger entry {result.registered.number}, before the read, and reported in full in entry "
         f"{result.closing.number}. No number here selects, tunes or gates anything."
     )
-    model = "; ".join(f"`{result.runs[run]}`, SHA-256 {sha}" for run, sha in declared.checkpoints.items())
-    facts = {"Protocol": protocol, "Model": model, "Expectation": f"“{declared.expectation}”"}
+    model = "; ".join(f"`{run}`, SHA-256 {sha}" for run, sha in declared.checkpoints.items())
+    refit = "".join(f"Every run was fitted afresh on {words.span(f.fitted)}." for f in declared.folds)
+    facts = {
+        "Protocol": protocol,
+        "Final fit": refit,
+        "Model": model,
+        "Expectation": f"“{declared.expectation}”",
+    }
     yield Facts({name: text for name, text in facts.items() if text})
-    yield _differences(context, result, result.judgement.rows, "Differences from the baselines", "")
+    yield _differences(context, result, result.judgement.rows, "Differences from the references", "")
     yield from _agreement([result])
 
 
@@ -51,7 +57,9 @@ def _consultation(context: ReportContext, result: Result) -> Iterator[Block]:
         yield Paragraph(" ".join([entries, *_skipped(result)]))  # page one has said the rest
     else:
         yield Paragraph(" ".join([*question, entries, *dict.fromkeys(rules), *_skipped(result)]))
-        yield Bullets([f"{phrases.says(r)} {phrases.reason(context, r, result)}" for r in judgement.rulings])
+        yield Bullets(
+            [f"{phrases.says(r, result)} {phrases.reason(context, r, result)}" for r in judgement.rulings]
+        )
     yield from forests(context, result)
     main = [row for row in judgement.rows if row.effect == "candidate"]
     yield _differences(context, result, main, f"Differences in `{result.name}`", "")
@@ -99,7 +107,7 @@ def _choice(context: ReportContext, result: Result, position: int) -> cells.Entr
     return [
         f"{result.name}: {asked}" if asked else result.name + ("" if result.current else ", superseded"),
         f"{row.candidate} − {row.reference}",
-        context.label(row.metric),
+        context.measure(row),
         cells.delta(row.delta),
         cells.interval(row.low, row.high),
         f"yes, {row.verdict}" if row.verdict in phrases.RESOLVED else "no",
@@ -114,7 +122,7 @@ def _differences(
     lines: list[cells.Entries] = [
         [
             f"{_EFFECTS[row.effect]}{row.candidate} − {row.reference}",
-            context.label(row.metric)
+            context.measure(row)
             + (f", {'added afterwards' if row.added_afterwards else row.role}" if ruled else ""),
             row.candidate_value,
             row.reference_value,
@@ -126,7 +134,8 @@ def _differences(
         for row in rows
     ]
     caption = (
-        f"{meaning}Intervals are {phrases.level(bootstrap)}, and the {bootstrap.interval} one decides."
+        f"{meaning}Intervals are {phrases.level(bootstrap.level)}, and the {bootstrap.interval} one decides."
+        + (phrases.widened(result) if any(row.effect == "candidate" for row in rows) else "")
         + (" † The other disagrees." if phrases.disagreement(rows) else " The two agree throughout.")
         + (" Values are means over seeds." if any(run.replicate for run in result.scores) else "")
     )

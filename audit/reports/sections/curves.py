@@ -45,6 +45,7 @@ def _figure(context: ReportContext, runs: Sequence[Trained], metrics: list[str])
         "diamond a step that another selector prefers. Losses depend on each run's objective and stores, so "
         "they are not comparable between runs."
     )
+    caption += " The last fold is drawn." if any(one.ref.fold for one in runs) else ""
     legend = context.legend(one.ref for one in runs)
     return Figure("Training curves", caption, _basis(runs), line_panels(lines, "Step"), legend)
 

@@ -35,11 +35,14 @@ def design(context: ReportContext) -> Iterator[Block]:
 
 def _method(context: ReportContext) -> str:
     domain, bootstrap, splits = context.record.domain, context.record.bootstrap, context.record.splits
+    train = (
+        f"The train months are {words.span(splits.train)}." if splits.train else "There is no train split."
+    )
     (south, north), (west, east) = (map(_degrees, edges) for edges in (domain.lat, domain.lon))
     return (
         f"A window is {words.counted(domain.context, 'month')} of context and {domain.horizon} of forecast, "
         f"on a {domain.grid[0]} × {domain.grid[1]} grid over latitudes {south} to {north} and longitudes "
-        f"{west} to {east} east. The train months are {words.span(splits.train)}. The percentile interval "
+        f"{west} to {east} east. {train} The percentile interval "
         f"comes from {bootstrap.resamples:,} paired resamples in moving blocks of {bootstrap.block}, with "
         f"seed {bootstrap.seed}. The calibrated interval is a jackknife that allows for the overlap of "
         "windows, the spread between seeds and, for the primary metric, the number of candidates."
@@ -65,7 +68,8 @@ def _node(context: ReportContext, name: str, consultation: TreeNode) -> Node:
         Branch(f"{_outcomes([o])}, by amendment", take, o == outcome) for o, take in overrides.items()
     ]
     contests = [
-        f"{words.named(candidates)} against `{reference}`" for reference, candidates in consultation.contests
+        f"{words.named(candidates)} against {words.named(references)}"
+        for references, candidates in consultation.contests
     ]
     status = words.outcome(outcome) if outcome else _STATUSES[context.evidence.tree.statuses[name]]
     applies = {"exploratory": consultation.exploratory, "held-out members": consultation.split == "holdout"}

@@ -20,14 +20,16 @@ def errors(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     runs = [str(one.run) for one in group.pair]
     basis = context.scored_basis(group.scores, [one.run for one in group.pair])
     blue = f"Blue in the last panel is where `{runs[0]}` does better."
-    if all(one.has_maps for one in group.pair):
-        maps = [_error_map(one) for one in group.pair]
+    seeds = [group.seeds(one) for one in group.pair]
+    blue += " Values are means over seeds." if max(map(len, seeds)) > 1 else ""
+    if all(seed.has_maps for run in seeds for seed in run):
+        maps = [np.mean([_error_map(seed) for seed in run], axis=0) for run in seeds]
         panels = _triptych(context, "rmse", runs, maps, partial(map_panel, domain=group.domain))
         yield Figure(
             "Error by place", f"RMSE over all windows and leads. {blue} {_land(group)}", basis, panels
         )
     for metric in ("rmse", *(f"{index}_rmse" for index in group.domain.boxes())):
-        grids = [_by_month_and_lead(one, metric) for one in group.pair]
+        grids = [np.mean([_by_month_and_lead(seed, metric) for seed in run], axis=0) for run in seeds]
         if all(np.isfinite(grid).any() for grid in grids):
             windows = group.pair[0].stats.shape[1]
             caption = f"Each cell rests on about {windows / 12:.0f} of the {windows} windows. {blue}"
@@ -68,7 +70,10 @@ def _case_maps(context: ReportContext, group: ResultGroup, name: str, months: Mo
     lead = min(np.flatnonzero(inside.any(axis=0)), key=lambda n: (-inside[:, n].sum(), abs(n + 1 - middle)))
     chosen = inside[:, lead]
     maps = {"observed anomaly": drawn[0].observed_maps()[chosen, lead].mean(axis=0)}
-    maps |= {str(one.run): one.maps()[chosen, lead].mean(axis=0) for one in drawn}
+    maps |= {
+        str(one.run): np.mean([seed.maps()[chosen, lead] for seed in group.seeds(one)], axis=(0, 1))
+        for one in drawn
+    }
     scale = Scale.of(f"Anomaly ({context.unit})", *maps.values(), centred=True)
     covered = Months(int(targets[chosen, lead].min()), int(targets[chosen, lead].max()))
     caption = (

@@ -22,15 +22,16 @@ def forests(context: ReportContext, result: Result) -> Iterator[Figure]:
             contests.setdefault((row.comparison, row.candidate, row.reference), []).append(row)
     bootstrap = result.declaration.bootstrap
     caption = (
-        f"Dots are differences. The thick bar is the {phrases.level(bootstrap)} {bootstrap.interval} "
+        f"Dots are differences. The thick bar is the {phrases.level(bootstrap.level)} {bootstrap.interval} "
         "interval, which decides, and the thin bar the other interval. The triangle marks the threshold: "
         "the least gain for the primary metric, and the loss at which a guard fails."
+        + phrases.widened(result)
     )
     for batch in words.batches(list(contests.values()), _ESTIMATES_PER_FIGURE):
         rows = [row for contest in batch for row in contest]
         panels = [
-            _panel(context, result, [row for row in rows if (row.metric, row.role) == ruled])
-            for ruled in dict.fromkeys((row.metric, row.role) for row in rows)
+            _panel(context, result, [row for row in rows if (row.key, row.role) == ruled])
+            for ruled in dict.fromkeys((row.key, row.role) for row in rows)
         ]
         basis = context.rows_basis(result, rows)
         yield Figure(f"Effects and thresholds in `{result.name}`", caption, basis, panels)
@@ -41,7 +42,7 @@ def _panel(context: ReportContext, result: Result, rows: list[Row]) -> Panel:
     estimates = [
         Estimate(row, context.style(result.ref(row.candidate)), _threshold(result, row)) for row in rows
     ]
-    title = f"{context.label(metric)}, {rows[0].role}"
+    title = f"{context.measure(rows[0])}, {rows[0].role}"
     x_label = f"Difference ({context.better(metric)})"
     return forest_panel(title, x_label, estimates, declared.bootstrap.interval)
 
@@ -50,5 +51,5 @@ def _threshold(result: Result, row: Row) -> float | None:
     rule, way = thresholds_of(result, row.comparison), metrics_of(result.domain)[row.metric].direction
     if rule is None or row.effect != "candidate":
         return None
-    limits = {guard.metric: -guard.max_regression for guard in rule.guards}
-    return way * (rule.primary.min_effect if row.role == "primary" else limits[row.metric])
+    limits = {guard.key: -guard.max_regression for guard in rule.guards}
+    return way * (rule.primary.min_effect if row.role == "primary" else limits[row.key])

@@ -17,6 +17,7 @@ _MOST_SPELLED_OUT = 3
 _HELD_BACK: dict[Reason, str] = {
     "guard_undefined": "a guard is undefined",
     "guard_in_doubt": "a guard is in doubt",
+    "too_few_windows": "too few windows",
     "twin_not_beaten": "not clearly better than its twin",
 }
 
@@ -33,13 +34,14 @@ def summary(context: ReportContext) -> Iterator[Block]:
     evidence = context.evidence
     rulings = [(result, ruling) for result in evidence.consultations for ruling in result.judgement.rulings]
     few = len(rulings) <= _MOST_SPELLED_OUT - min(len(evidence.amendments) + len(evidence.tests), 2)
+    several_references = any(len(result.judgement.primaries(ruling)) > 1 for result, ruling in rulings)
     if few:
         yield from (_verdict(context, *pair) for pair in rulings)
     yield from _overall(context, rulings, is_needed=not few)
-    if tabled := evidence.tests if few else evidence.results:
-        yield _results_table(
-            "The final test" if few else "All results", [(context, result) for result in tabled]
-        )
+    if several_references or not few:
+        yield _results_table("All results", [(context, result) for result in evidence.results])
+    elif evidence.tests:
+        yield _results_table("The final test", [(context, result) for result in evidence.tests])
     yield from amendments(context)
     yield Facts(trust.facts(context))
     yield from scores.headline(context)
@@ -64,14 +66,15 @@ def _progress(context: ReportContext) -> str:
 
 def _verdict(context: ReportContext, result: Result, ruling: Ruling) -> Verdict:
     row = result.judgement.primary(ruling)
-    effect = words.capital(phrases.effect(context, row, result))
+    against = f"against `{row.reference}`, " if len(result.judgement.primaries(ruling)) > 1 else ""
+    effect = words.capital(against + phrases.effect(context, row, result))
     detail = f"{effect}; {context.better(row.metric)}. {phrases.reason(context, ruling, result)}"
     if phrases.disagreement([row]):
         detail += f" The intervals disagree: calibrated says {row.calibrated_verdict}"
         detail += f", percentile says {row.percentile_verdict}."
     outcome = ", ".join([words.outcome(ruling.outcome), *marks(result)])
     label = f"Consultation `{result.name}` · {outcome} · {context.rows_basis(result, [row])}"
-    return Verdict(label, phrases.question(context, result), phrases.says(ruling), detail)
+    return Verdict(label, phrases.question(context, result), phrases.says(ruling, result), detail)
 
 
 def _overall(
@@ -111,7 +114,7 @@ def _results_table(title: str, results: Sequence[tuple[ReportContext, Result]]) 
                 [
                     " · ".join(filter(None, about)),
                     pair,
-                    context.label(row.metric),
+                    context.measure(row),
                     cells.delta(row.delta),
                     interval,
                     outcome,
@@ -122,8 +125,16 @@ def _results_table(title: str, results: Sequence[tuple[ReportContext, Result]]) 
 
 
 def _results_caption(results: Sequence[tuple[ReportContext, Result]]) -> str:
-    kinds = {f"{phrases.level(b)} {b.interval}" for b in (r.declaration.bootstrap for _, r in results)}
-    interval = f"its {kinds.pop()} interval" if len(kinds) == 1 else "the interval that decides"
+    kinds = {
+        f"{phrases.level(result.level(row))} {result.declaration.bootstrap.interval}"
+        for _, result in results
+        for row, _ in _outcomes(result)
+    }
+    interval = (
+        f"its {kinds.pop()} interval"
+        if len(kinds) == 1
+        else f"the interval that decides ({' or '.join(sorted(kinds))})"
+    )
     directions = {
         context.metric(row.metric): context.better(row.metric)
         for context, result in results
@@ -143,7 +154,11 @@ def _outcomes(result: Result) -> Iterator[tuple[Row, str]]:
     for ruling in judgement.rulings:
         outcome = words.outcome(ruling.outcome) + (", post hoc" if ruling.post_hoc else "")
         why = _HELD_BACK.get(ruling.reason)
-        yield judgement.primary(ruling), f"{outcome} ({why})" if why else outcome
+        for row in judgement.primaries(ruling):
+            if row.reference == ruling.reference or ruling.outcome == "adopted":
+                yield row, f"{outcome} ({why})" if why else outcome
+            else:
+                yield row, f"{row.verdict or 'undefined'}, which does not decide"
     for row in judgement.rows if not judgement.rulings else ():
         if row.metric == judgement.rows[0].metric:
             yield row, row.verdict or "undefined"

@@ -8,14 +8,13 @@ from studyspec.audit.reports.cells import plain, signed
 from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.results import verdict
 from studyspec.audit.results.evidence import Result
-from studyspec.language.schema.rules import Bootstrap, Thresholds
+from studyspec.language.schema.rules import Thresholds
 
 RESOLVED = ("better", "worse")
 
 
-def says(ruling: Ruling) -> str:
-    quoted = {"candidate": f"`{ruling.candidate}`", "reference": f"`{ruling.reference}`"}
-    return verdict.headline(ruling.model_copy(update=quoted))
+def says(ruling: Ruling, result: Result) -> str:
+    return verdict.headline(ruling, result, "`{}`".format)
 
 
 def reason(context: ReportContext, ruling: Ruling, result: Result) -> str:
@@ -27,18 +26,29 @@ def question(context: ReportContext, result: Result) -> str | None:
     return node.question if node else None
 
 
-def level(bootstrap: Bootstrap) -> str:
-    return f"{bootstrap.level * 100:g}%"
+def level(coverage: float) -> str:
+    return f"{coverage * 100:.4g}%"
+
+
+def widened(result: Result) -> str:
+    """Empty unless several candidates compete."""
+    usual = result.declaration.bootstrap.level
+    wider = max(map(result.level, result.judgement.rows))
+    return (
+        f" The primary's is widened to {level(wider)}, since several candidates compete."
+        if wider > usual + 1e-9
+        else ""
+    )
 
 
 def effect(context: ReportContext, row: Row, result: Result) -> str:
     """Such as `field RMSE differs by −0.0120 °C (90% calibrated interval −0.0310 to +0.0080)`."""
-    metric, bootstrap = context.metric(row.metric), result.declaration.bootstrap
+    metric, bootstrap = context.metric(row.metric) + row.scope, result.declaration.bootstrap
     if row.delta is None:
         return f"the difference in {metric} is undefined"
     ends = "undefined" if row.low is None else f"{signed(row.low)} to {signed(row.high)}"
     size = signed(row.delta) + context.suffix(row.metric)
-    return f"{metric} differs by {size} ({level(bootstrap)} {bootstrap.interval} interval {ends})"
+    return f"{metric} differs by {size} ({level(result.level(row))} {bootstrap.interval} interval {ends})"
 
 
 def resolved(results: Sequence[Result]) -> str:
@@ -55,10 +65,11 @@ def rule(context: ReportContext, thresholds: Thresholds) -> str:
     primary = thresholds.primary
     least = f" by at least {amount(primary.metric, primary.min_effect)}" if primary.min_effect else ""
     twin = ", and must beat its twin" if thresholds.must_beat_twin else ""
-    metric = context.metric(primary.metric)
+    metric = context.metric(primary.metric) + primary.scope
     text = f"A candidate must improve {metric}{least}, with an interval that excludes zero"
     guards = [
-        f"{context.metric(g.metric)} by {amount(g.metric, g.max_regression)}" for g in thresholds.guards
+        f"{context.metric(g.metric)}{g.scope} by {amount(g.metric, g.max_regression)}"
+        for g in thresholds.guards
     ]
     return f"{text}{twin}." + (f" It must not worsen {' or '.join(guards)}." if guards else "")
 

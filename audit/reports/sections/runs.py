@@ -45,7 +45,8 @@ def _lineage(context: ReportContext) -> Table:
             ]
         )
     caption = (
-        "Each run stands under the one whose weights it starts from. The checkpoint is its first seed's."
+        "Each run stands under the one whose weights it starts from. The checkpoint is its first seed's"
+        + (", in the first fold." if context.record.splits.folds else ".")
     )
     headings = "Run", "Role", "Start", "Inputs", "Seeds", "Selected step", "Checkpoint"
     return Table("Lineage of checkpoints", caption, Basis(), headings, rows)

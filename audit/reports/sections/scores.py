@@ -7,12 +7,13 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext, ResultGroup, Scores, baselines_last, is_baseline
 from studyspec.audit.reports.document import Basis, Table
 from studyspec.audit.results.evidence import RunScores
-from studyspec.audit.statistics.scores import scores
+from studyspec.audit.statistics.scores import Scorer, scores
 from studyspec.baselines import BASELINES
 from studyspec.language.metrics import index_label, metrics_of
 from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.rules import Measure
+from studyspec.months import Months
 from studyspec.plan.steps import RunRef
-from studyspec.plan.summaries import EvaluateSummary
 
 _RUNS_ON_PAGE_ONE, _METRICS_ON_PAGE_ONE, _RUNS_PER_TABLE = 4, 6, 8
 _UNDEFINED = "A dash marks a value that is undefined."
@@ -29,13 +30,13 @@ def headline(context: ReportContext) -> Iterator[Table]:
     ]
     if not shown:
         return
-    judged = [
-        row.metric for group, _ in shown for row in group.latest.judgement.rows if row.role != "diagnostic"
-    ]
+    judged = [row for group, _ in shown for row in group.latest.judgement.rows if row.role != "diagnostic"]
     usual = ["rmse", "acc", *_of_first_index(shown[0][0].domain, "corr"), "amplitude"]
-    metrics = list(dict.fromkeys([*judged, *usual]))[:_METRICS_ON_PAGE_ONE]
+    measures = [*{m.key: m for m in [*judged, *(Measure(metric=name) for name in usual)]}.values()][
+        :_METRICS_ON_PAGE_ONE
+    ]
     rows: list[cells.Entries] = [
-        [_where(context, group, runs), str(run), *(_mean_over_seeds(context, group, run, m) for m in metrics)]
+        [_where(context, group, runs), str(run), *(_mean_over_seeds(group, run, m) for m in measures)]
         for group, runs in shown
         for run in runs
     ]
@@ -53,7 +54,7 @@ def headline(context: ReportContext) -> Iterator[Table]:
         "Scores beside the baselines",
         caption,
         Basis(),
-        ("Evidence", "Run", *map(context.label, metrics)),
+        ("Evidence", "Run", *map(context.measure, measures)),
         rows,
         grouped=True,
     )
@@ -88,19 +89,20 @@ def every_metric(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
 
 def unlooked(context: ReportContext, split: str) -> Iterator[Table]:
     """Scores that took no look, store by store."""
-    free = {score.pin.key for score in context.record.scores}
+    free = {score.pins[0].key for score in context.record.scores}
     by_store: dict[str | None, dict[RunRef, RunScores]] = {}
     for one in context.evidence.scores:
         if one.split == split and one.artifact.key in free:
             by_store.setdefault(one.store, {})[RunRef(one.run.name, one.run.replicate)] = one
     for store, found in by_store.items():
-        flattered = " Checkpoints that were selected on this data are flattered by it."
-        yield _by_member(context, f"Scores on `{store}`", baselines_last(found), flattered)
+        caution = " Checkpoints that were selected on this data are flattered by it."
+        caution = " Each fold was fitted on earlier months alone." if split == "development" else caution
+        yield _by_member(context, f"Scores on `{store}`", baselines_last(found), caution)
 
 
 def consulted_members(context: ReportContext) -> Iterator[Table]:
     """The held-out scores that a consultation asked for, where no run's own checks had made them."""
-    shown = {score.pin.key for score in context.record.scores}
+    shown = {score.pins[0].key for score in context.record.scores}
     for group in context.groups("holdout"):
         found = {run: one for run, one in group.scores.items() if one.has_records}
         if not shown.issuperset(one.artifact.key for one in found.values()):
@@ -121,8 +123,11 @@ def _by_member(context: ReportContext, title: str, found: Scores, caution: str =
         for member in one.stats.members if members > 1 else ():
             rows.append([member, str(run), *map(scores(one.stats.member(member), one.domain).get, metrics)])
     each = f" of each of {members} members, pooled with equal weight" if members > 1 else ""
-    months = words.span(first.artifact.summary(EvaluateSummary).months)
-    caption, skipped = f"{words.counted(windows, 'window')}{each}, {months}.{caution}", int(members == 1)
+    months = words.span(Months(*first.stats.targets[[0, -1], [0, -1]].tolist()))
+    caption, skipped = (
+        f"{words.counted(windows, 'window')}{each}, with targets in {months}.{caution}",
+        int(members == 1),
+    )
     headings = "Member", "Run", *map(context.label, metrics)
     return Table(
         title,
@@ -144,8 +149,12 @@ def _where(context: ReportContext, group: ResultGroup, runs: list[RunRef]) -> st
     return f"{words.capital(declared.split)}, {words.span(declared.months)}, {windows} · {basis}"
 
 
-def _mean_over_seeds(context: ReportContext, group: ResultGroup, run: RunRef, metric: str) -> float | None:
-    values = [context.scores(one).get(metric) for ref, one in group.scores.items() if ref.run == run]
+def _mean_over_seeds(group: ResultGroup, run: RunRef, measure: Measure) -> float | None:
+    seeds = [one for ref, one in group.scores.items() if ref.run == run]
+    if measure.metric not in metrics_of(seeds[0].domain):
+        return None
+    scorer = Scorer.of(measure.metric, seeds[0].domain, measure.leads)
+    values = [scorer.value(one.stats.where(measure.counts)) for one in seeds]
     return None if None in values else sum(filter(None, values)) / len(values)
 
 

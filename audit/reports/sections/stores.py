@@ -15,7 +15,11 @@ def stores(context: ReportContext) -> Iterator[Block]:
     if not known:
         return
     exempt = [name for name, store in known.items() if store.simulated]
-    caption = "The months are those that training may read. " + (
+    caption = (
+        "Each fold is fitted on its own months. "
+        if context.record.splits.folds
+        else "The months are those that training may read. "
+    ) + (
         f"A simulation calendar exempts {words.named(exempt)} from the seal."
         if exempt
         else "No store is exempt from the seal."

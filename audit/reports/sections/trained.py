@@ -1,6 +1,6 @@
 """A trained network as the report reads it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from studyspec.audit.reports.context import ReportContext
@@ -24,7 +24,7 @@ class Trained:
 
     @property
     def name(self) -> str:
-        return str(self.ref)
+        return f"{self.ref}, fold {self.ref.fold}" if self.ref.fold else str(self.ref)
 
     @property
     def selected_on(self) -> str:
@@ -36,7 +36,9 @@ class Trained:
 
     @property
     def tier(self) -> Tier:
-        return tier_of(self.selected_on, all(store.simulated for store in self.stores))
+        saw_validation = self.context.evidence.models[self.ref].manifest.observed_months["validation"]
+        split = "validation" if saw_validation and self.ref.fold else self.selected_on
+        return tier_of(split, all(store.simulated for store in self.stores))
 
     @property
     def synthetic(self) -> bool:
@@ -55,9 +57,13 @@ class Trained:
 
 
 def trained_runs(context: ReportContext) -> list[Trained]:
-    """Every seed of every network that the spec still declares."""
+    """Every seed of every network that the spec still declares. Of a hindcast's folds, the last."""
+    last = {
+        replace(ref, fold=None): ref for ref in sorted(context.evidence.models, key=lambda ref: ref.fold or 0)
+    }
     return [
         Trained(context, ref, run, artifact.settings(TrainSettings), artifact.summary(TrainSummary))
         for ref, artifact in context.evidence.models.items()
         if artifact.manifest.kind == "train" and not ref.mark and (run := context.record.runs.get(ref.name))
+        if ref == last[replace(ref, fold=None)]
     ]

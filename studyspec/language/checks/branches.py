@@ -31,7 +31,7 @@ def _branches(consultation: Consultation, study: Study) -> Iterator[Fault]:
     branches, place = consultation.spec.branches, consultation.place / "branches"
     if consultation.name in (STOP, FINAL_TEST):
         yield consultation.place, f"the name `{consultation.name}` is taken", "Rename this consultation."
-    missing = [outcome for outcome in OUTCOMES if outcome not in branches]
+    missing = [outcome for outcome in OUTCOMES if outcome not in (*branches, "ruled_out")]
     if missing and "otherwise" not in branches and not study.scope.document.is_damaged(*place.path):
         yield (
             place,

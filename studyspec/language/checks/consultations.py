@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from studyspec.language.checks import Fault
 from studyspec.language.checks.metrics import check_metric
 from studyspec.language.checks.runs import factors
+from studyspec.language.folds import issue_months
 from studyspec.language.metrics import metrics_of
 from studyspec.language.problems import Place, listed, suggest
+from studyspec.language.schema.rules import Measure
 from studyspec.language.study import (
     Comparison,
     Consultation,
@@ -17,6 +19,9 @@ from studyspec.language.study import (
     Study,
     networks,
 )
+from studyspec.language.windows import consultation_issues
+
+_FEWEST = 3
 
 
 def check_consultations(study: Study) -> Iterator[Fault]:
@@ -52,14 +57,18 @@ def _thresholds(study: Study) -> Iterator[Fault]:
         for definition in scope.own("thresholds"):
             rule, place = definition.value, definition.place
             if scope is study.scope or any(rule is other for other in used):
-                yield from check_metric(rule.primary.metric, place / "primary" / "metric", study)
+                yield from _measure(rule.primary, place / "primary", study)
                 for index, guard in enumerate(rule.guards):
-                    yield from check_metric(guard.metric, place / "guards" / index / "metric", study)
-                    if guard.metric in [
-                        rule.primary.metric,
-                        *(other.metric for other in rule.guards[:index]),
-                    ]:
-                        yield place / "guards" / index, f"`{guard.metric}` is in this rule twice", "Keep one."
+                    yield from _measure(guard, place / "guards" / index, study)
+                    if guard.key in [other.key for other in (rule.primary, *rule.guards[:index])]:
+                        yield place / "guards" / index, f"`{guard.key}` is in this rule twice", "Keep one."
+
+
+def _measure(measure: Measure, place: Place, study: Study) -> Iterator[Fault]:
+    yield from check_metric(measure.metric, place / "metric", study)
+    if measure.leads and not measure.leads[0] <= measure.leads[1] <= study.domain.horizon:
+        fix = f"Write [first, last], up to the horizon of {study.domain.horizon}."
+        yield place / "leads", "these leads are out of order, or are not forecast", fix
 
 
 def _conditions(consultation: Consultation) -> Iterator[Fault]:
@@ -91,7 +100,7 @@ def _conditions(consultation: Consultation) -> Iterator[Fault]:
 def _fairness(comparison: Comparison, consultation: Consultation, study: Study) -> Iterator[Fault]:
     place = comparison.place / "candidates"
     for index, run in enumerate(comparison.candidates):
-        if _recipe(run) == _recipe(comparison.reference):
+        if _recipe(run) in map(_recipe, comparison.references):
             yield (
                 place / index,
                 f"`{run.name}` is compared with itself",
@@ -107,12 +116,20 @@ def _fairness(comparison: Comparison, consultation: Consultation, study: Study) 
         if comparison.thresholds.must_beat_twin and not twinned:
             yield place / index, f"`{run.name}` must beat its twin, and has none", "Add one under `twins`."
     holdout = consultation.spec.split == "holdout"
-    first = consultation.comparisons[0].reference
-    for run in (comparison.reference, *comparison.candidates):
+    first = consultation.comparisons[0].references[0]
+    for run in (*comparison.references, *comparison.candidates):
         yield from _index_only(run, comparison.thresholds.metrics, comparison.place)
         yield from _scorable(run, comparison.place, study, first if holdout else None)
-    windows = study.domain.windows(first.stores[0].train if holdout else study.splits.validation)
-    yield from _enough_windows(windows, consultation.spec.split, consultation.place, study)
+    issued, split = consultation_issues(consultation, study), consultation.spec.split
+    yield from _enough_windows(len(issued), split, consultation.place, study)
+    for measure in comparison.thresholds.measures:
+        if (
+            measure.months
+            and len(issued) > _FEWEST
+            and (count := sum(map(measure.counts, issued))) <= _FEWEST
+        ):
+            cause = f"`{measure.key}` has {count} windows, too few for an interval"
+            yield comparison.place, cause, "Name more months, or lengthen the split."
 
 
 def _index_only(run: Run, metrics: tuple[str, ...], place: Place) -> Iterator[Fault]:
@@ -124,7 +141,7 @@ def _index_only(run: Run, metrics: tuple[str, ...], place: Place) -> Iterator[Fa
 
 
 def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Iterator[Fault]:
-    if 0 < windows <= max(3, study.bootstrap.block):
+    if 0 < windows <= max(_FEWEST, study.bootstrap.block):
         cause = f"{split} has {windows} windows, too few for intervals with blocks of {study.bootstrap.block}"
         yield place, cause, "Lengthen the split, or shorten `bootstrap.block`."
 
@@ -186,20 +203,24 @@ def _final_test(study: Study) -> Iterator[Fault]:
         return
     place = study.scope.document.at("final_test")
     if study.splits.test:
-        yield from _enough_windows(study.domain.windows(study.splits.test), "test", place, study)
+        yield from _enough_windows(
+            len(issue_months(study.splits, study.domain, "test")), "test", place, study
+        )
     elif not study.scope.setter("splits").document.is_damaged("splits"):
         yield place, "there is no test split", "Add `test` to `splits`."
     for index, metric in enumerate(final.metrics):
         yield from check_metric(metric, place / "metrics" / index, study, decides=False)
     if study.final_model and not study.final_model.damaged and final.model != "adopted":
         yield from _scorable(study.final_model, place / "model", study)
+    for run in (run for run in study.final_references if not run.damaged):
+        yield from _scorable(run, place / "references", study)
 
 
 def _leaks(study: Study) -> Iterator[Fault]:
     """An inherited run was fitted under its own study's splits, which may differ from these."""
     seen = [(run, store) for run in networks(study.reached_runs()) for store in run.stores]
     for run, store in seen:
-        if store.splits == study.splits or store.spec.simulated:
+        if store.splits == study.splits or store.spec.simulated or (study.splits.folds and store.observed):
             continue
         fitted = store.train.hull(store.climatology)
         selected = store.splits.validation if run.selects_on == "validation" else None

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from studyspec.language.checks import Fault
 from studyspec.language.problems import suggest
+from studyspec.language.schema.stores import LatestYears
 from studyspec.language.study import Store, Study
 
 
@@ -39,7 +40,7 @@ def _required(study: Study) -> Iterator[Fault]:
 
 def _splits(study: Study) -> Iterator[Fault]:
     setter = study.scope.setter("splits")
-    named = [(name, months) for name, months in setter.spec.splits or () if months]
+    named = setter.spec.splits.named() if setter.spec.splits else []
     window = study.domain.context + study.domain.horizon
     for name, months in named:
         if len(months) < window:
@@ -104,8 +105,13 @@ def _observed_months(store: Store) -> Iterator[Fault]:
 
 
 def _pretraining_months(store: Store) -> Iterator[Fault]:
-    if store.train.last > store.splits.train.last and not store.spec.simulated:
-        cause = f"the pretraining store `{store.name}` reaches past the train split, {store.splits.train}"
+    train = store.splits.train
+    if (
+        store.train.last > (train.last if train else store.splits.validation.first - 1)
+        and not store.spec.simulated
+    ):
+        limit = f"past the train split, {train}" if train else f"into {store.splits.validation}"
+        cause = f"the pretraining store `{store.name}` reaches {limit}"
         yield (
             store.at("months"),
             cause,
@@ -133,6 +139,14 @@ def _holdout(store: Store) -> Iterator[Fault]:
 
 
 def _options(store: Store) -> Iterator[Fault]:
+    declared = store.spec.climatology
+    if (
+        isinstance(declared, LatestYears)
+        and len(store.train) < 12 * declared.years
+        and not store.splits.folds
+    ):
+        cause = f"`{store.name}` is fitted on {store.train}, which is less than {declared.years} years"
+        yield store.at("climatology"), cause, "Ask for fewer years, or leave it out."
     if len(store.climatology) < 12:
         yield store.at("climatology"), "a climatology needs all twelve months", "Lengthen it."
     if store.matched_to and store.matched_to.spec.quantity != store.spec.quantity:

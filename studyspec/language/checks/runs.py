@@ -8,7 +8,7 @@ from studyspec.language.checks import Fault
 from studyspec.language.checks.metrics import check_metric
 from studyspec.language.plugins import registered
 from studyspec.language.problems import listed, suggest
-from studyspec.language.schema.domain import EQUATOR, TRAIN_TAIL_MONTHS
+from studyspec.language.schema.domain import EQUATOR
 from studyspec.language.schema.runs import BandWeights, ModelSpec, PluginSpec, Weighted
 from studyspec.language.study import NetworkRun, OutsideRun, Study, networks
 from studyspec.language.windows import training_windows
@@ -198,15 +198,17 @@ def _plain_grid(run: NetworkRun) -> Iterator[Fault]:
 
 
 def _windows(run: NetworkRun) -> Iterator[Fault]:
-    tail = run.selects_on == "train_tail"
+    tail, months = run.selects_on == "train_tail", run.spec.select.months
     for store in run.stores:
         if training_windows(run, store) < 1:
-            kept = f" once its last {TRAIN_TAIL_MONTHS} are kept for selection" if tail else ""
+            kept = f" once its last {months} are kept for selection" if tail else ""
             cause = f"the {len(store.train)} months of `{store.name}` leave no training window{kept}"
             yield run.at("inputs"), cause, "Give it more months."
-    if tail and run.domain.context + run.domain.horizon >= TRAIN_TAIL_MONTHS:
-        cause = f"the {TRAIN_TAIL_MONTHS} months of `train_tail` hold fewer than two windows"
-        yield run.at("select"), cause, "Shorten the context or the horizon, or select on `holdout`."
+    if tail and run.domain.context + run.domain.horizon >= months:
+        cause = f"the {months} months of `train_tail` hold fewer than two windows"
+        yield run.at("select"), cause, "Raise `select: {months: N}`, or shorten the context or the horizon."
+    if not tail and "months" in run.spec.select.given():
+        yield run.at("select") / "months", "`months` would have no effect: it is the tail's", "Remove it."
 
 
 def _parent(run: NetworkRun) -> Iterator[Fault]:

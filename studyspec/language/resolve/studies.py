@@ -1,6 +1,6 @@
 """Consultations, diagnostics and the study that holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from studyspec.language.problems import Place, Problems, listed
@@ -41,6 +41,7 @@ class Studies:
                 n: self._consultation(n, spec, scope) for n, spec in scope.spec.consultations.items()
             },
             final_model=self._final_model(scope),
+            final_references=self._final_references(scope),
             upstream=upstream,
             waits_for=(),
         )
@@ -56,13 +57,23 @@ class Studies:
             return self.runs.decision(scope, place)
         return self.runs.named(final.model, place, scope)
 
+    def _final_references(self, scope: Scope) -> tuple[Run, ...]:
+        names = scope.spec.final_test.references if scope.spec.final_test else ()
+        return self._all_named(names, scope.document.at("final_test", "references"), scope)
+
+    def _all_named(self, names: Sequence[str], place: Place, scope: Scope) -> tuple[Run, ...]:
+        found = (self.runs.named(name, place / index, scope) for index, name in enumerate(names))
+        return tuple(dict.fromkeys(filter(None, found)))
+
     def _consultation(self, name: str, spec: ConsultationSpec, scope: Scope) -> Consultation:
         place = scope.document.at("consultations", name)
-        shared = {key: getattr(spec, key) for key in ("reference", "candidates", "thresholds")}
+        shared = {key: getattr(spec, key) for key in ("reference", "references", "candidates", "thresholds")}
         comparisons = []
         for index, own in enumerate(spec.comparisons or [ComparisonSpec(name=name)]):
             here = place / "comparisons" / index if spec.comparisons else place
-            merged = ComparisonSpec.model_construct(**shared | own.given())
+            replaced = ("reference", "references") if own.reference or own.references else ()
+            kept = {key: value for key, value in shared.items() if key not in replaced}
+            merged = ComparisonSpec.model_construct(**kept | own.given())
             places = {key: (here if key in own.given() else place) / key for key in shared}
             comparisons.append(
                 self._comparison(own.name or f"{name}_{index + 1}", merged, here, places, scope)
@@ -75,30 +86,37 @@ class Studies:
     def _comparison(
         self, name: str, spec: ComparisonSpec, place: Place, places: dict[str, Place], scope: Scope
     ) -> Comparison | None:
-        for key in ("reference", "candidates"):
-            if not getattr(spec, key) and not scope.document.is_damaged(*place.path[:2]):
+        for key, given in [("reference", spec.reference or spec.references), ("candidates", spec.candidates)]:
+            if not given and not scope.document.is_damaged(*place.path[:2]):
                 self.problems.add(place, f"`{key}` is missing", "Add it.", on_key=True)
+        if spec.reference and spec.references:
+            self.problems.add(places["references"], "`reference` is given too", "List them all here.")
         reference = self.runs.named(spec.reference, places["reference"], scope) if spec.reference else None
-        found = [self.runs.named(n, places["candidates"] / i, scope) for i, n in enumerate(spec.candidates)]
-        candidates = tuple(dict.fromkeys(filter(None, found)))
+        references = (
+            (reference,) if reference else self._all_named(spec.references, places["references"], scope)
+        )
+        candidates = self._all_named(spec.candidates, places["candidates"], scope)
         thresholds = self._thresholds(spec.thresholds, places["thresholds"], scope)
         diagnostic = self._condition(spec, place / "when" / "diagnostic", scope)
-        if not (reference and candidates and thresholds):
+        if not (references and candidates and thresholds):
             return None
         everyone = [self.runs.resolve(d) for member in scope.family.values() for d in member.own("run")]
         twins = tuple(
-            run for run in everyone if any(map(run.is_twin_of, candidates)) and run is not reference
+            run for run in everyone if any(map(run.is_twin_of, candidates)) and run not in references
         )
-        return Comparison(name, place, spec, reference, candidates, twins, thresholds, diagnostic)
+        return Comparison(name, place, spec, references, candidates, twins, thresholds, diagnostic)
 
     def _on_holdout(self, comparison: Comparison, scope: Scope) -> Comparison:
         """Built-in runs forecast the same simulations as the networks that they meet."""
         store = next((run.stores[0] for run in networks(comparison.runs) if run.stores), None)
-        reference, *candidates = (
-            self.runs.built_in(run.name, store, scope) if run.role == "built_in" and store else run
-            for run in (comparison.reference, *comparison.candidates)
+        references, candidates = (
+            tuple(
+                self.runs.built_in(r.name, store, scope) if r.role == "built_in" and store else r
+                for r in runs
+            )
+            for runs in (comparison.references, comparison.candidates)
         )
-        return replace(comparison, reference=reference, candidates=tuple(candidates))
+        return replace(comparison, references=references, candidates=candidates)
 
     def _thresholds(self, name: str | None, place: Place, scope: Scope) -> Thresholds | None:
         known = list(scope.visible["thresholds"])

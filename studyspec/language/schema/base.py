@@ -64,6 +64,7 @@ def _distinct(items: tuple[Any, ...]) -> tuple[Any, ...]:
 
 Ascending = AfterValidator(_ascending)
 Distinct = AfterValidator(_distinct)
+Sorted = AfterValidator(lambda items: tuple(sorted(items)))
 _Numeric = BeforeValidator(_not_boolean)
 
 Number = Annotated[float, _Numeric]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from studyspec.language.schema.base import Ascending, Count, MonthRange, Name, Number, Section
+from studyspec.language.schema.base import Ascending, Count, Integer, MonthRange, Name, Number, Section
 from studyspec.months import Months
 
 TRAIN_TAIL_MONTHS = 60
@@ -109,10 +109,34 @@ class Domain(Grid):
         return max(self.context, len(months) // 10)
 
 
+class Folds(Section):
+    scheme: Literal["fixed", "rolling", "blocked"] = Field(
+        description="A fold is fitted on the train months, on all earlier months, or on all other months."
+    )
+    months: Count | None = Field(None, description="Consecutive months of issue in a fold.")
+    gap: Annotated[Integer, Field(ge=0, le=600)] = Field(
+        12, description="`blocked`: months after a fold's last target that are left out too."
+    )
+
+
 class Splits(Section):
-    train: MonthRange = Field(description="Months that fit everything.")
+    train: MonthRange | None = Field(None, description="Months to fit on. Optional with `blocked` folds.")
     validation: MonthRange = Field(description="Months that only a declared consultation opens.")
     test: MonthRange | None = Field(None, description="Months that stay sealed until `final-test`.")
+    folds: Folds | None = Field(
+        None, description="Judge by a hindcast, in which every fold is fitted afresh."
+    )
+    development: MonthRange | None = Field(
+        None, description="The train months that `--no-consult` scores in folds. Default: the last third."
+    )
+
+    @property
+    def earliest(self) -> Months:
+        return self.train or self.validation
+
+    def named(self) -> list[tuple[str, Months]]:
+        found = {"train": self.train, "validation": self.validation, "test": self.test}
+        return [(name, months) for name, months in found.items() if months]
 
 
 def _centres(low: float, high: float, count: int) -> list[float]:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from studyspec.language.schema.base import (
     Count,
+    Distinct,
     Name,
     Names,
     NonNegative,
@@ -13,20 +14,46 @@ from studyspec.language.schema.base import (
     Positive,
     Section,
     Seed,
+    Sorted,
 )
 
 MAX_RESAMPLES = 100_000
 
-Outcome = Literal["adopted", "too_small", "unresolved", "guard_failed", "worse"]
+Outcome = Literal["adopted", "too_small", "unresolved", "ruled_out", "guard_failed", "worse"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)  # best first
+MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
-class Primary(Section):
+class Measure(Section):
+    """A metric, on all forecasts or on some."""
+
+    metric: str = Field(description="The metric's name.")
+    leads: tuple[Count, Count] | None = Field(None, description="The first and the last lead that count.")
+    months: Annotated[tuple[Annotated[Count, Field(le=12)], ...], Distinct, Sorted] = Field(
+        (), description="The calendar months of issue that count, from 1 to 12. Default: all."
+    )
+
+    @property
+    def scope(self) -> str:
+        """Such as ` at leads 6–12, issued in Feb, Mar`. Empty where all forecasts count."""
+        parts = ["at leads {}–{}".format(*self.leads)] if self.leads else []
+        parts += [f"issued in {', '.join(MONTH_NAMES[m - 1] for m in self.months)}"] if self.months else []
+        return f" {', '.join(parts)}".rstrip()
+
+    @property
+    def key(self) -> str:
+        return self.metric + self.scope
+
+    def counts(self, issued: int) -> bool:
+        return not self.months or issued % 12 + 1 in self.months
+
+
+class Primary(Measure):
     metric: str = Field(description="The metric that decides.")
     min_effect: NonNegative = Field(0.0, description="The smallest gain worth adopting.")
 
 
-class Guard(Section):
+class Guard(Measure):
     metric: str = Field(description="A metric that must not get worse.")
     max_regression: NonNegative = Field(0.0, description="The loss at which it fails.")
 
@@ -37,8 +64,12 @@ class Thresholds(Section):
     must_beat_twin: bool = Field(False, description="Adoption also needs a better primary than the twin's.")
 
     @property
+    def measures(self) -> tuple[Measure, ...]:
+        return self.primary, *self.guards
+
+    @property
     def metrics(self) -> tuple[str, ...]:
-        return self.primary.metric, *(guard.metric for guard in self.guards)
+        return tuple(measure.metric for measure in self.measures)
 
 
 class Bootstrap(Section):
@@ -60,6 +91,7 @@ class Condition(Section):
 
 class Contest(Section):
     reference: str | None = Field(None, description="The run to beat.")
+    references: Names = Field((), description="Several runs, each of which it must beat.")
     candidates: Names = Field((), description="The runs that try. Their twins come along.")
     thresholds: str | None = Field(None, description="The named rule; optional when only one is defined.")
 
@@ -100,6 +132,7 @@ class DiagnosticSpec(Section):
 
 class FinalTest(Section):
     model: str = Field("adopted", description="A run, or the last adopted candidate, else the reference.")
+    references: Names = Field((), description="Runs to compare it with, besides the baselines.")
     after: Names = Field((), description="Studies that must be closed first.")
     metrics: Names = Field(("rmse",), min_length=1, description="Metrics that get intervals.")
     expectation: str = Field(min_length=1, description="What you expect, written before the read.")

@@ -14,6 +14,7 @@ from studyspec.language.schema.base import (
     Seed,
     Sha256,
 )
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
 
 SELECTORS = ("best", "last", "loss", "rmse")
 BANDS = ("lowpass", "highpass1", "highpass2", "highpass3")
@@ -106,6 +107,9 @@ class Selection(Section):
         None, description="Default: `nino34_corr_flat` on `holdout`, else `nino34_corr`."
     )
     guards: Names = Field(("rmse",), description="Metrics that must be no worse than persistence's.")
+    months: Annotated[Count, Field(le=6000)] = Field(
+        TRAIN_TAIL_MONTHS, description="The length of `train_tail`."
+    )
     because: str | None = Field(None, description="Why; required to select on `validation`.")
 
     @property
@@ -171,7 +175,7 @@ class RunSpec(Protocol):
     reinitialize: Names = Field((), description="Tensor groups or patterns that are not loaded.")
     seed: Seed = Field(0, description="Seeds initial values, sampling, masks and dropout.")
     seeds: Annotated[tuple[Seed, ...], Field(max_length=20), Distinct] = Field(
-        (), description="Replicates, instead of `seed`. The first is the one that is frozen."
+        (), description="Replicates, instead of `seed`. Their scores are averaged."
     )
 
 

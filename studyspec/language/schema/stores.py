@@ -88,6 +88,27 @@ class Catalog(Section):
     url: Address = Field(PANGEO, description="The catalogue's CSV file.")
 
 
+class LatestYears(Section):
+    years: Annotated[Count, Field(le=1000)] = Field(description="How many of the latest fitted years.")
+
+
+def _mapping_or_text(value: Any) -> str:
+    return "<mapping>" if isinstance(value, dict | LatestYears) else "<text>"
+
+
+def _degree(value: Any) -> Any:
+    if value not in (True, False, "linear", "quadratic"):
+        raise ValueError("expected `true`, `false` or `quadratic`")
+    return True if value == "linear" else value
+
+
+Climatology = Annotated[
+    Annotated[MonthRange, Tag("<text>")] | Annotated[LatestYears, Tag("<mapping>")],
+    Discriminator(_mapping_or_text),
+]
+Detrending = Annotated[bool | Literal["quadratic"], BeforeValidator(_degree)]
+
+
 class StoreSpec(Section):
     like: str | None = Field(None, description="A store whose settings this one starts from.")
     path: str | None = Field(None, description="A file, glob or Zarr store; absolute or under `--data`.")
@@ -122,8 +143,10 @@ class StoreSpec(Section):
     )
     simulation_calendar: bool = Field(False, description="Its months are a model's, so no seal applies.")
     months: MonthRange | None = Field(None, description="The months of a pretraining store.")
-    climatology: MonthRange | None = Field(None, description="Default: the train split, or `months`.")
-    detrend: bool = Field(False, description="Remove each cell's linear trend.")
+    climatology: Climatology | None = Field(
+        None, description="Months, or `{years: N}` for the latest fitted years. Default: all fitted months."
+    )
+    detrend: Detrending = Field(False, description="Remove each cell's trend: `true` is linear.")
     holdout: Names = Field((), description="Members that never train.")
     modes: Annotated[Count, Field(le=200)] | None = Field(
         None, description="Reduce an extra input to this many leading EOFs."

@@ -29,7 +29,7 @@ def test_the_chain_can_be_checked_with_the_standard_library_alone(path):
         claimed = entry.pop("hash")
         header = {name: entry.pop(name) for name in ("kind", "months", "time", "parents")}
         assert header["parents"] == parents
-        assert claimed == sha256(header | {"content": sha256(entry)})
+        assert claimed == sha256(header | {"owner": sha256("a"), "content": sha256(entry)})
         parents = [claimed]
     assert [Ledger.read(path).head] == parents
 

@@ -108,7 +108,7 @@ def test_a_bundle_cannot_drop_or_edit_a_withheld_entry_or_withhold_its_own(folde
         "registered": "nothing with its digest was registered",
         "look": "without a look",
         "scoring": "unknown to the ledger",
-        "concluded": "can only be this bundle's own",
+        "concluded": "belongs to a study of this bundle",
     }.items():
         own = entry_of(entries, kind)
         assert names(found := replacing(own, withheld(own)), named), found
@@ -126,4 +126,4 @@ def test_a_bundle_cannot_pass_off_its_final_test_as_another_studys(folder, works
     write_entries(unzipped, [*entries, withheld(tested)])
     publish(Workspace(unzipped), "tiny", print)
     (found,) = faults(folder, unzipped, "--ledger-head", tested["hash"])
-    assert names([found], "(tested)", "can only be this bundle's own")
+    assert names([found], "(tested)", "belongs to a study of this bundle")
