@@ -20,7 +20,7 @@ _METRICS = {"corr": "nino34_corr", "rmse": "nino34_rmse", "crps": "mae"}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparisonResult:
     """A value is None where it is undefined, as for the correlation of a constant forecast."""
 
     metric: str
@@ -46,7 +46,7 @@ def compare(
     metric: Literal["corr", "rmse", "crps"] = "corr",
     leads: tuple[int, int] | None = None,
     level: float = 0.9,
-) -> Comparison:
+) -> ComparisonResult:
     """Compare two forecasts of an index, with the calibrated interval, on the starts that all three share.
 
     Args:
@@ -61,7 +61,7 @@ def compare(
         InputError: naming the argument that is wrong.
     """
     # Imported here, so that `import studyspec` is instant.
-    from studyspec.audit.statistics.arrays import Hindcasts
+    from studyspec.audit.statistics.arrays import AlignedArrays
     from studyspec.audit.statistics.intervals import differences
     from studyspec.language.schema.domain import NINO34, Domain
     from studyspec.language.schema.rules import Bootstrap
@@ -71,7 +71,9 @@ def compare(
         raise InputError(f"there is no metric {metric!r}; choose from {', '.join(_METRICS)}")
     if not isinstance(level, Real) or not 0.5 <= level < 1:
         raise InputError(f"`level` must be at least 0.5 and under 1, such as 0.9, not {level!r}")
-    shared = Hindcasts.of(candidate, reference, observed, leads, NINO34.leads if metric == "corr" else None)
+    shared = AlignedArrays.of(
+        candidate, reference, observed, leads, NINO34.leads if metric == "corr" else None
+    )
     if not enough_windows(shared.issued):
         message = f"{len(shared.issued)} starts are too few for the interval to hold its rate."
         warnings.warn(message, stacklevel=2)
@@ -80,7 +82,7 @@ def compare(
     (found,) = differences(
         ours, theirs, [_METRICS[metric]], Domain(), bootstrap, leads=(1, len(shared.leads))
     ).values()
-    return Comparison(
+    return ComparisonResult(
         metric=metric,
         candidate_value=found.candidate_value,
         reference_value=found.reference_value,

@@ -8,6 +8,14 @@ from studyspec.runtime.execution import worker
 from support.cli import Folder
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests of each of these folders share costly fixtures, so one worker takes them all."""
+    for item in items:
+        if (folder := item.path.parent.name) in ("governance", "reports", "verification", "faults"):
+            item.add_marker(pytest.mark.xdist_group(folder))
+
+
 @pytest.fixture(autouse=True)
 def _no_outside_workspace(monkeypatch):
     monkeypatch.delenv("STUDYSPEC_WORKSPACE", raising=False)

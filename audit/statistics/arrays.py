@@ -16,7 +16,7 @@ Leads = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Hindcasts:
+class AlignedArrays:
     candidate: Array  # (member, window, lead), with NaN for a member that a start lacks
     reference: Array
     observed: Array  # (window, lead)
@@ -27,7 +27,7 @@ class Hindcasts:
     @classmethod
     def of(
         cls, candidate: object, reference: object, observed: object, leads: Leads | None, usual: Leads | None
-    ) -> "Hindcasts":
+    ) -> "AlignedArrays":
         """On the starts at which all three are whole. Without `leads`, on those shared within `usual`."""
         is_series = isinstance(observed, xr.DataArray) and "time" in observed.dims
         truth = _checked("observed", observed, ("time",) if is_series else ("init", "lead"))

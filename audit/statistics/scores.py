@@ -1,6 +1,6 @@
 """Metrics applied to per-window records.
 
-A score weighs the windows equally, a resample by how often it drew them, and the jackknife leaves one out.
+A score weighs the windows equally, a resample by how often it drew them, and an interval tilts those weights.
 """
 
 from collections.abc import Callable

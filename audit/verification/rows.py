@@ -26,6 +26,7 @@ _RENAMED = (
     "tier",
     "reason",
     "note",
+    "level",
     "store",
 )
 _NAMING = (

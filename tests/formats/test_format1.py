@@ -47,7 +47,7 @@ def test_it_goes_on_through_the_final_test_with_no_new_look_or_training(old):
     assert_as_printed(old, "executed")
     old.run("freeze")
     old.run("final-test", "--allow-code")
-    assert {"net", "net#2"} <= set(old.column("SELECT run FROM scores WHERE split = 'test'"))
+    assert_as_printed(old, "tested", skip=("low", "high"))  # a new result uses the present statistics
     assert old.ledger()[: len(before)] == before
     assert not {"look", "amended"} & set(old.kinds()[len(before) :])
     assert "The threshold was a typo." in old.page_one("old")
@@ -63,7 +63,7 @@ def test_a_protocol_that_the_first_release_froze_is_read(old, entries):
     (old.path / "workspace" / "ledger.jsonl").write_text("".join(lines[: len(old.ledger()) + entries]))
     assert old.kinds()[-entries] == "frozen"
     old.run("final-test", "--allow-code")
-    assert_as_printed(old, "tested", skip=("low", "high"))  # a new result uses the present statistics
+    assert_as_printed(old, "tested", skip=("low", "high"))
     old.run("verify")
 
 

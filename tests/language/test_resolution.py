@@ -75,7 +75,7 @@ class TestUses:
     def test_a_decision_stands_in_until_it_is_known(self, folder):
         study = self.later(folder, "consultations:\n  c: {reference: tiny.adopted, candidates: [lim]}\n")
         decided = resolve(study.scope, {"tiny": "persistence"})
-        references = [s.consultations["c"].comparisons[0].reference.name for s in (study, decided)]
+        references = [s.consultations["c"].comparisons[0].references[0].name for s in (study, decided)]
         assert references == ["net", "persistence"]
         assert study.waits_for == decided.waits_for == ("tiny",)
 

@@ -38,9 +38,9 @@ def test_phase_b_has_its_published_window_counts(folder):
     [("phase_a", ["a1", "a1_replication", "a2", "a3"]), ("final_test", ["backbones", "first", "second"])],
 )
 def test_the_three_studies_rehearse_to_a_verified_pdf(folder, name, comparisons):
-    """On a coarser grid, which changes no path through the code."""
+    """On a coarser grid and shorter windows, which change no path through the code."""
     folder.run("init", "--example", name)
-    folder.edit("splits:", "domain: {grid: [8, 16]}\nsplits:", name="ladder.yaml")
+    folder.edit("splits:", "domain: {grid: [8, 8], context: 6, horizon: 4}\nsplits:", name="ladder.yaml")
     folder.run("execute", f"{name}.yaml", "--rehearse")
     assert (folder.path / "workspace/rehearsal/reports" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     taken = "SELECT DISTINCT comparison FROM decisions WHERE study IN ('phase_a', 'phase_c') ORDER BY 1"

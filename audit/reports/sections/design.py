@@ -44,7 +44,7 @@ def _method(context: ReportContext) -> str:
         f"on a {domain.grid[0]} × {domain.grid[1]} grid over latitudes {south} to {north} and longitudes "
         f"{west} to {east} east. {train} The percentile interval "
         f"comes from {bootstrap.resamples:,} paired resamples in moving blocks of {bootstrap.block}, with "
-        f"seed {bootstrap.seed}. The calibrated interval is a jackknife that allows for the overlap of "
+        f"seed {bootstrap.seed}. The calibrated interval allows for the overlap of "
         "windows, the spread between seeds and, for the primary metric, the number of candidates."
     )
 

@@ -6,7 +6,7 @@ import xarray as xr
 from support.cli import CLEAR_WIN, FROM_FILE, HEADER
 
 LATER = HEADER.replace("study: tiny", "study: later").replace("min_effect: 0.001", "min_effect: 0.002")
-LONGER = CLEAR_WIN.replace("head: zero_output", "head: zero_output, steps: 60")
+LONGER = CLEAR_WIN.replace("head: zero_output", "head: zero_output, validate_every: 30, steps: 30")
 
 
 def later_ruling(folder):
@@ -37,7 +37,7 @@ def test_a_built_in_run_that_was_shown_beside_another_comparison(study):
 def test_a_retraining_counts_as_the_same_run_only_if_its_forecasts_nearly_are(study, change, post_hoc):
     study.write(HEADER, FROM_FILE, LONGER)
     study.run("execute")
-    study.write(LATER, FROM_FILE, LONGER.replace("steps: 60", f"steps: 60, {change}"))
+    study.write(LATER, FROM_FILE, LONGER.replace("steps: 30", f"steps: 30, {change}"))
     assert later_ruling(study) == post_hoc
     assert (
         len(set(study.column("SELECT sha256 FROM checkpoints WHERE run = 'net' AND selector = 'last'"))) == 2

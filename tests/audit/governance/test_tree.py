@@ -98,6 +98,15 @@ def test_one_win_hides_no_other_comparison(study, losers):
     assert study.page_one().count("Consultation all") == (len(pairs) if len(pairs) < 3 else 0)
 
 
+def test_the_table_says_why_a_clear_gain_is_not_adopted(study):
+    look = "consultations:\n  first: {references: [wild, wilder], candidates: [zero]}\n"
+    study.write(HEADER, FROM_FILE, RUNS, look)
+    study.edit("  net:", "  wilder: {like: wild, lr: 4}\n  net:")
+    assert "`zero` has no `window_acc`" in study.run("validate").out
+    study.run("execute")
+    assert "unresolved (a guard is undefined)" in study.page_one()
+
+
 def test_different_primaries_are_not_ranked_by_their_values(study):
     """A correlation is always greater than a negated error, which must not pick the run to test."""
     header = HEADER.replace("thresholds:", "thresholds:\n  skill: {primary: {metric: nino34_corr}}")

@@ -125,7 +125,6 @@ def test_many_results_make_one_table_in_the_order_of_the_ledger(rich, rich_repor
     rows = records(table)
     assert [re.split("[@, ]", row["Result"])[0] for row in rows[:2]] == ["first", "aside"]
     assert "superseded" in rows[0]["Result"] and "exploratory" in rows[1]["Result"]
-    assert rows[1]["Interval"][1] < 0 and rows[1]["Outcome"] == "unresolved (a guard is undefined)"
     assert "90% calibrated interval. For field RMSE, lower is better. A number after @" in table.caption
     stated = [
         row["delta"]

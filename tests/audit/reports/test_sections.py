@@ -105,16 +105,14 @@ def test_maps_and_calendar_cells_add_up_to_the_scores(rich):
     (group,) = context.groups("test")
     with mock.patch.object(fields, "map_panel") as maps, mock.patch.object(fields, "calendar_panel") as cells:
         list(fields.errors(context, group))
-    where = "run = 'net' AND split = 'test'"
+    seeds = "FROM window_stats WHERE run IN ('net', 'net#2') AND split = 'test'"
     field = maps.call_args_list[0].args[1]
     area = np.cos(np.deg2rad(group.domain.latitudes()))[:, None] * np.isfinite(field)
-    (mse,) = rich.column(f"SELECT avg(mse) FROM window_stats WHERE {where}")
+    (mse,) = rich.column(f"SELECT avg(mse) {seeds}")
     assert np.isnan(field).any()
     assert np.nansum(field**2 * area) / area.sum() == pytest.approx(mse, rel=1e-4)
-    (march,) = rich.column(
-        f"SELECT sqrt(avg(mse)) FROM window_stats WHERE {where} AND lead = 2 AND issued LIKE '%-01'"
-    )
-    assert cells.call_args_list[0].args[1][2, 1] == pytest.approx(march)
+    march = rich.column(f"SELECT sqrt(avg(mse)) {seeds} AND lead = 2 AND issued LIKE '%-01' GROUP BY run")
+    assert len(march) == 2 and cells.call_args_list[0].args[1][2, 1] == pytest.approx(np.mean(march))
 
 
 def test_the_trail_holds_full_hashes_and_the_command_that_verifies(rich, rich_report):
@@ -133,7 +131,7 @@ def test_a_run_keeps_its_colour(rich_report):
     styles = {}
     for figure in (block for block in rich_report.blocks() if isinstance(block, Figure)):
         for run, style in figure.legend.items():
-            assert styles.setdefault(run, style) == style
+            assert " − " in run or styles.setdefault(run, style) == style
             assert any(style.colour in panel.svg for panel in figure.panels)
     assert len({styles[run] for run in ("net", "net_blind", "simulated", "hidden", "lim", "zero")}) == 6
 

@@ -2,8 +2,11 @@
 
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
+
+from studyspec.audit.statistics.methods import METHODS
 
 pytestmark = pytest.mark.usefixtures("no_reports")
 
@@ -58,7 +61,8 @@ def test_the_baselines_score_as_published(folder, origin, train, cells, persiste
 @needs_ersst
 def test_both_intervals_are_as_published(folder):
     baselines(folder, f"path: {ERSST}/*.nc", "1981..2010").edit("[zero, lim]", "[zero]")
-    folder.run("execute")
+    with mock.patch.dict(METHODS, {1: METHODS[1]}, clear=True):  # the published values are version 1's
+        folder.run("execute")
     (row,) = folder.sql("FROM comparisons WHERE role = 'primary'")
     assert [row[name] for name in ("delta", "low", "high")] == pytest.approx(
         [-0.0167, -0.2502, 0.2167], abs=2e-4
