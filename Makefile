@@ -9,7 +9,7 @@ demo: .venv/.demo
 
 # Two workers with one thread each: the tests are many and small.
 test: lint types
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup -q
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadgroup -q
 
 # With each dependency at the lowest version that pyproject.toml allows. Packages named in PINNED stay at the version
 # in constraints.txt. TESTS chooses the tests.

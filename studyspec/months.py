@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 _END = r"(\d{4})(?:-(\d{1,2}))?"
@@ -15,6 +16,7 @@ def month_number(year: int, month: int) -> int:
     return year * 12 + month - 1
 
 
+@cache
 def parse_month(text: str) -> int:
     """The number of a month written as `2015-12`."""
     match = re.fullmatch(r"(\d{4})-(\d{1,2})", text)

@@ -10,10 +10,11 @@ from support.cli import Folder
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests of each of these folders share costly fixtures, so one worker takes them all."""
+    """One worker takes all tests that share costly fixtures. Long tests go first, so both end together."""
     for item in items:
         if (folder := item.path.parent.name) in ("governance", "reports", "verification", "faults"):
             item.add_marker(pytest.mark.xdist_group(folder))
+    items.sort(key=lambda item: item.path.parent.name not in ("specs", "tests", "hindcasts", "execution"))
 
 
 @pytest.fixture(autouse=True)
@@ -73,10 +74,16 @@ def no_reports():
 
 
 @pytest.fixture
-def first_page_only():
+def short_reports():
+    """Real HTML and PDF, cut to the first page."""
+    with mock.patch("studyspec.audit.reports.compose._sections", return_value=[]):
+        yield
+
+
+@pytest.fixture
+def first_page_only(short_reports):
     """A real report that `verify` can check, cut to its first page and not typeset."""
     with (
-        mock.patch("studyspec.audit.reports.compose._sections", return_value=[]),
         mock.patch("studyspec.audit.reports.render.write_pdf"),
         mock.patch("studyspec.audit.reports.outputs.write_pdf"),
     ):

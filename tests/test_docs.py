@@ -24,7 +24,7 @@ def blocks(page):
     return re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_tutorial_and_the_how_to_run_as_written(folder, monkeypatch):
+def test_the_tutorial_and_the_how_to_run_as_written(folder, monkeypatch, short_reports):
     monkeypatch.setattr(sys, "path", list(sys.path))
     for language, text in [*blocks(DOCS / "tutorial.md"), *blocks(DOCS / "own-work.md")]:
         if language == "sh":

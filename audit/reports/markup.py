@@ -2,9 +2,18 @@
 
 import re
 import traceback
+from functools import lru_cache
 from pathlib import Path
 
-from jinja2 import BaseLoader, ChoiceLoader, FileSystemLoader, PackageLoader, PrefixLoader, StrictUndefined
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PackageLoader,
+    PrefixLoader,
+    StrictUndefined,
+)
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
@@ -21,21 +30,23 @@ _TYPOGRAPHY = {
 }
 
 
+_LOADER = PackageLoader("studyspec.templates", "")
+
+
 def to_html(report: Report, templates: Path | None = None) -> str:
     """A file in `templates` replaces the built-in one of its name, which remains as `default/NAME`."""
-    built_in = PackageLoader("studyspec.templates", "")
     if templates is None:
-        return _render(report, built_in)
+        return _render(report, _environment(_LOADER))
     check_templates(templates)
-    loader = ChoiceLoader([FileSystemLoader(templates), built_in, PrefixLoader({"default": built_in})])
+    loader = ChoiceLoader([FileSystemLoader(templates), _LOADER, PrefixLoader({"default": _LOADER})])
     try:
-        return _render(report, loader)
+        return _render(report, _environment(loader))
     except Exception as error:  # a template can raise anything
         raise InputError(f"{_place(error, templates)}: {error}. Correct the template.") from None
 
 
 def check_templates(folder: Path) -> None:
-    known = [name for name in PackageLoader("studyspec.templates", "").list_templates() if _is_template(name)]
+    known = [name for name in _LOADER.list_templates() if _is_template(name)]
     if not any((folder / name).is_file() for name in known):
         raise InputError(f"--templates: {folder} must be a folder with one of {', '.join(known)}.")
 
@@ -44,11 +55,16 @@ def _is_template(name: str) -> bool:
     return name.endswith((".html", ".css"))
 
 
-def _render(report: Report, loader: BaseLoader) -> str:
+@lru_cache(maxsize=1)
+def _environment(loader: BaseLoader) -> Environment:
     environment = ImmutableSandboxedEnvironment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["prose"] = _prose
+    return environment
+
+
+def _render(report: Report, environment: Environment) -> str:
     # The fonts depend on the page's characters, so they go in last.
     page = environment.get_template("report.html").render(report=report, fonts=_FONTS)
     fonts = environment.get_template("fonts.css").render(faces=faces(page))

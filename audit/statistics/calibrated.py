@@ -6,7 +6,7 @@ docs/statistics.md gives the formulas, and the records on which the constants we
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -56,11 +56,14 @@ class Cosines:
         return np.asarray(larger * (1 + margin / self.span ** (2 / 3)) ** 2)
 
 
+_cosines = lru_cache(maxsize=16)(Cosines.at)  # every lead and metric asks for the same
+
+
 def variance_in_time(pair: Pair) -> Variance:
     """Version 2."""
     if not _has_variance(pair):
         return Variance(np.nan, 2)
-    cosines = Cosines.at(pair.issued)
+    cosines = _cosines(tuple(pair.issued))
     value = cosines.variance(pair.deltas(cosines.weights), pair.scorer.metric)
     return Variance(float(value), len(cosines.waves))
 

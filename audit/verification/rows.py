@@ -55,7 +55,9 @@ def compare_table(stored: Connection, fresh: Connection, name: str) -> tuple[int
     theirs, ours = stored.table(name), fresh.table(name)
     if len(theirs) > len(ours) + _MOST_SURPLUS_ROWS:
         raise StudyError(f"it holds {len(theirs):,} rows, and the evidence gives {len(ours):,}")
-    return len(theirs), list(_differences(fresh.from_arrow(theirs.to_arrow_table()), ours, missing_too=True))
+    if (found := theirs.to_arrow_table()).equals(ours.to_arrow_table()):
+        return len(found), []
+    return len(found), list(_differences(fresh.from_arrow(found), ours, missing_too=True))
 
 
 def invented_results(stored: Connection, fresh: Connection, name: str) -> tuple[int, list[str]]:

@@ -16,13 +16,9 @@ def fit_baseline(job: Job[BaselineSettings]) -> ModelSummary:
     settings, fit = job.settings, BASELINES[job.settings.baseline].fit
     assert fit
     series = of_split(side_by_side(open_stores(job.inputs, "train")), "train", settings.holdout)
-    fitted = fit(
-        Record(
-            [part.anomalies() for one in series for part in one.unbroken()],
-            cell_areas(settings.domain),
-            settings.domain.horizon,
-        )
-    )
+    parts = [part for one in series for part in one.unbroken()]
+    stretches, starts = [part.anomalies() for part in parts], [part.months.first for part in parts]
+    fitted = fit(Record(stretches, starts, cell_areas(settings.domain), settings.domain.horizon))
     file = job.out / f"{settings.baseline}.safetensors"
     file.write_bytes(save({name: np.ascontiguousarray(array) for name, array in fitted.items()}))
     checkpoint = Checkpoint(step=0, file=file.name, sha256=file_digest(file))

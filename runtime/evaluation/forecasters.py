@@ -60,9 +60,8 @@ def _baseline(name: str, model: Artifact | None) -> Forecaster:
     fitted = load_file(model.path(model.summary(ModelSummary).best.file)) if model else {}
 
     def forecast(windows: Windows, batch: slice) -> Forecast:
-        field = BASELINES[name].forecast(
-            windows.split(windows.anomalies)[0][batch], windows.domain.horizon, fitted
-        )
+        contexts, issued = windows.split(windows.anomalies)[0][batch], np.array(list(windows.issued)[batch])
+        field = BASELINES[name].forecast(contexts, issued, windows.domain.horizon, **fitted)
         return Forecast((field * windows.ocean).astype(np.float32)[:, None])
 
     return _OnHost(forecast)

@@ -1,52 +1,26 @@
 """The registry of built-in runs. Their arithmetic is NumPy's, which is imported only when one runs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from importlib import import_module
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from studyspec.baselines.contract import Baseline, Record
 
-Array: TypeAlias = "NDArray[Any]"
-Parameters: TypeAlias = Mapping[str, Array]
+__all__ = ["BASELINES", "Baseline", "Record"]
 
 
-@dataclass(frozen=True)
-class Record:
-    """What a baseline is fitted on."""
-
-    stretches: Sequence[Array]
-    """Anomalies as (month, point), for each unbroken stretch of months."""
-    areas: Array
-    horizon: int
-
-
-@dataclass(frozen=True)
-class Baseline:
-    description: str
-    """Completes a sentence that starts with its name."""
-    forecast: Callable[[Array, int, Parameters], Array]
-    """From (window, month, point) contexts, the horizon and what was fitted, to (window, lead, point).
-
-    The lead axis may have length 1, where every lead gets the same forecast.
-    """
-    fit: Callable[[Record], Parameters] | None = None
-
-
-def _fit_lim(record: Record) -> Parameters:
-    from studyspec.baselines.lim import fit
-
-    return fit(record.stretches, record.areas, record.horizon)
-
-
-def _forecast_lim(context: Array, horizon: int, fitted: Parameters) -> Array:
-    from studyspec.baselines.lim import forecast
-
-    return forecast(context[:, -1], horizon, **fitted)
+def _fitted(description: str, module: str) -> Baseline:
+    """One whose `fit` and `forecast` are in a module of this package."""
+    name = f"{__name__}.{module}"
+    return Baseline(
+        description,
+        lambda *given, **fitted: import_module(name).forecast(*given, **fitted),
+        lambda record: import_module(name).fit(record),
+    )
 
 
 BASELINES = {
     "persistence": Baseline("repeats the last month", lambda context, *_: context[:, -1:]),
     "zero": Baseline("forecasts no anomaly", lambda context, *_: 0 * abs(context[:, -1:])),
-    "lim": Baseline("is a linear inverse model", _forecast_lim, _fit_lim),
+    "lim": _fitted("is a linear inverse model", "lim"),
+    "damped_persistence": _fitted("lets the last month decay", "damped"),
+    "seasonal_lim": _fitted("is a linear inverse model that follows the seasons", "seasonal_lim"),
 }

@@ -4,23 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from studyspec.baselines.contract import Record
 from studyspec.eofs import Array, leading_modes
 from studyspec.errors import InputError
 
 MAX_RANK = 30
 
 
-def fit(stretches: Sequence[Array], areas: Array, horizon: int) -> dict[str, Array]:
+def fit(record: Record) -> dict[str, Array]:
     """`encoder` is (point, mode), `patterns` (mode, point), and amplitudes @ `propagator` next month's."""
-    roots = np.sqrt(areas)
-    modes = _modes(stretches, roots, _best_rank(stretches, roots, horizon))
+    stretches, roots = record.stretches, np.sqrt(record.areas)
+    modes = patterns_of(stretches, roots, _best_rank(stretches, roots, record.horizon))
     encoder = (modes * roots).T
     propagator = _propagator([stretch @ encoder for stretch in stretches])
     return {"encoder": encoder, "propagator": propagator, "patterns": modes / roots}
 
 
-def forecast(last: Array, horizon: int, encoder: Array, propagator: Array, patterns: Array) -> Array:
-    states = [last @ encoder]
+def forecast(
+    context: Array, issued: Array, horizon: int, encoder: Array, propagator: Array, patterns: Array
+) -> Array:
+    states = [context[:, -1] @ encoder]
     for _ in range(horizon):
         states.append(states[-1] @ propagator)
     return np.asarray(np.stack(states[1:], axis=1) @ patterns)
@@ -29,7 +32,7 @@ def forecast(last: Array, horizon: int, encoder: Array, propagator: Array, patte
 def _best_rank(stretches: Sequence[Array], roots: Array, horizon: int) -> int:
     """Fit on the first three quarters of each stretch, and take the rank that forecasts the rest best."""
     early, late = zip(*(np.split(one, [len(one) - len(one) // 4]) for one in stretches), strict=True)
-    encoder = (_modes(early, roots, MAX_RANK) * roots).T
+    encoder = (patterns_of(early, roots, MAX_RANK) * roots).T
     fitting, checking = [one @ encoder for one in early], [one @ encoder for one in late]
 
     def error(rank: int) -> float:
@@ -39,10 +42,12 @@ def _best_rank(stretches: Sequence[Array], roots: Array, horizon: int) -> int:
     return min(range(1, encoder.shape[1] + 1), key=error)
 
 
-def _modes(stretches: Sequence[Array], roots: Array, count: int) -> Array:
+def patterns_of(stretches: Sequence[Array], roots: Array, count: int) -> Array:
     modes = leading_modes((stretch * roots for stretch in stretches), count)
     if not len(modes):
-        raise InputError("`lim` cannot be fitted: the target's anomalies are all zero. Check its variable.")
+        raise InputError(
+            "A linear model cannot be fitted: the target's anomalies are all zero. Check its variable."
+        )
     return modes
 
 

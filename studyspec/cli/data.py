@@ -88,7 +88,7 @@ def fetch(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None) -> None:
 
 def forecast(
     spec: Annotated[Path, typer.Argument(metavar="SPEC")],
-    run: Annotated[str, typer.Argument(help="A trained run, or lim, persistence or zero.")],
+    run: Annotated[str, typer.Argument(help="A trained run, or a built-in one such as lim.")],
     issued: Annotated[str | None, typer.Option(help="The last observed month, or a range of them.")] = None,
     split: Annotated[
         Literal["validation", "test"] | None, typer.Option(help="Export what was scored.")

@@ -65,7 +65,7 @@ def test_only_working_gpus_are_used(gpus, faults, chosen, shared):
     assert (devices.choose_device("auto"), devices.visible_gpus()) == (chosen, shared)
 
 
-def test_deep_verification_runs_on_the_chosen_device(folder, gpus, monkeypatch):
+def test_deep_verification_runs_on_the_chosen_device(folder, gpus, monkeypatch, first_page_only):
     folder.write(HEADER, SIMULATED, ONE_LOOK)
     folder.run("execute", "--device", "cpu")
     gpus(None)

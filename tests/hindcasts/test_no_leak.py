@@ -12,6 +12,7 @@ from support.hindcasts import BLOCKED, NETWORK, ROLLING, hindcast
 from support.ocean import write_ocean
 
 FITTED = ", detrend: quadratic, climatology: {years: 6}"
+BASELINES = "baselines: [persistence, lim, seasonal_lim, damped_persistence]\n"
 
 
 def run_on(path, splits, scrambled=None):
@@ -21,7 +22,7 @@ def run_on(path, splits, scrambled=None):
     record = xr.load_dataset(path / "sst.nc")
     record["sst"][[200, 256, 270], 6:10, 13:17] = np.nan
     record.to_netcdf(path / "sst.nc")
-    folder = hindcast(Folder(path), splits, NETWORK, f"{FITTED}, missing_tolerance: 0.05")
+    folder = hindcast(Folder(path), splits, NETWORK + BASELINES, f"{FITTED}, missing_tolerance: 0.05")
     folder.run("execute")
     return folder
 
@@ -36,7 +37,7 @@ def test_a_rolling_forecast_does_not_depend_on_any_month_after_its_issue(tmp_pat
     clean, validation = run_on(tmp_path / "clean", ROLLING), Months.parse("2006-01..2009-07")
     for month in [validation.first + 16, random.Random(0).choice(list(validation))]:
         changed = run_on(tmp_path / str(month), ROLLING, f"{month_name(month)}..2018")
-        for run in ("net", "lim", "persistence"):
+        for run in ("net", "lim", "seasonal_lim", "persistence"):
             before, after = forecasts(clean, run), forecasts(changed, run)
             earlier = before["init"] < np.datetime64(month_name(month))
             assert earlier.any() and not earlier.all()

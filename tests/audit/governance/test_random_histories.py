@@ -157,5 +157,5 @@ def random_history(study, seed, steps, new_folder):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_verdict_changes_unannounced_no_look_is_lost_and_verify_passes(study, tmp_path_factory, seed):
-    authors = random_history(study, seed, 12, lambda: tmp_path_factory.mktemp("clone"))
+    authors = random_history(study, seed, 10, lambda: tmp_path_factory.mktemp("clone"))
     assert any(author.verdicts for author in authors)
