@@ -8,6 +8,7 @@ from studyspec.audit.governance.protocol import TestProtocol
 from studyspec.audit.governance.state import StudyState
 from studyspec.audit.ledger import events
 from studyspec.errors import GovernanceError
+from studyspec.months import Months
 from studyspec.plan.declaration import declare
 from studyspec.plan.keys import Keys
 from studyspec.plan.plan import PlannedConsultation, ScoredRun, evaluations
@@ -38,7 +39,9 @@ def final_test(state: StudyState) -> Actions:
         raise GovernanceError(_NOT_FROZEN)
     yield from seals(state)
     if planned.folds:
-        yield from _refit(state, runs, keys)
+        yield from _refit(
+            state, runs, keys, None if planned.simulated else state.plan.study.splits.validation
+        )
     yield from run(state, [model for one in runs if one.run.role == "built_in" for model in one.models], keys)
     if (found := protocol_of(state)) is None:
         name = next(one.name for one in runs if state.missing(one.models, keys))
@@ -78,9 +81,9 @@ def _judged_keys(state: StudyState, planned: PlannedConsultation) -> Keys:
     return state.pinned_keys({identity: pin for pins in behind for identity, pin in pins.items()})
 
 
-def _refit(state: StudyState, runs: list[ScoredRun], keys: Keys) -> Actions:
-    """Each run is fitted once more, on every month before the test."""
-    models, months = [model for one in runs for model in one.models], state.plan.study.splits.validation
+def _refit(state: StudyState, runs: list[ScoredRun], keys: Keys, months: Months | None) -> Actions:
+    """Each run is fitted once more on all before the test. That reads these validation months."""
+    models = [model for one in runs for model in one.models]
     yield from check(state, "sources", in_order(*evaluations(runs)), keys)
     readers = {keys.identity(step) for step in in_order(*models) if not step.settings.is_data}
     readers |= {one.name for one in runs if one.run.role == "built_in"}

@@ -28,7 +28,8 @@ def is_open(ledger: Ledger, part: PartSettings, identity: str, to: set[str]) -> 
             p.months == part.months and to <= {one for name in p.runs for one in p.identities(name)}
             for p in protocols
         )
-    refits = (read for read in ledger.find(Read) if read.purpose == REFIT and read.months == part.months)
+    months = None if part.simulated else part.months
+    refits = (read for read in ledger.find(Read) if (read.purpose, read.months) == (REFIT, months))
     scorings = (scoring for scoring in ledger.find(Scoring) if identity in scoring.parts)
     entries: list[Scoring | Read] = [*scorings, *refits]
     return part.part == "train" or any(to <= set(entry.models) for entry in entries)

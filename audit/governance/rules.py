@@ -50,8 +50,8 @@ def _(entry: events.Sealed, history: History) -> None:
 
 @_check.register
 def _(entry: events.Read, history: History) -> None:
-    assert entry.months
-    seal.refuse_sealed(seal.sealed(history.ledger), entry.months, f"`{entry.purpose}`")
+    if entry.months:
+        seal.refuse_sealed(seal.sealed(history.ledger), entry.months, f"`{entry.purpose}`")
 
 
 @_check.register

@@ -79,6 +79,14 @@ def test_a_rehearsal_and_two_jobs(study):
     assert study.sql("FROM comparisons") == study.sql("FROM comparisons", "--workspace", "alone")
 
 
+def test_a_simulated_hindcast_records_no_observed_month(study):
+    hindcast(study, ROLLING, LINEAR + "final_test: {expectation: Some skill.}\n")
+    study.edit("path: sst.nc", "simulator: {}")
+    for command in ("execute", "freeze", "final-test", "verify"):
+        study.run(command)
+    assert {entry["months"] for entry in study.ledger()} == {None}
+
+
 def test_cells_that_become_land_cost_no_look(study):
     record = xr.load_dataset(study.path / "sst.nc")
     record["sst"][record["time"].dt.year >= 2006, 7:9, 10:12] = np.nan
