@@ -8,8 +8,9 @@ from itertools import cycle, product
 from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.document import Basis, Style
-from studyspec.audit.results.evidence import Evidence, Result, RunScores, Tier, tier_of
+from studyspec.audit.results.evidence import Evidence
 from studyspec.audit.results.record import StoreRecord
+from studyspec.audit.results.result import Result, RunScores, Tier, tier_of
 from studyspec.audit.statistics.scores import scores
 from studyspec.baselines import BASELINES
 from studyspec.language.metrics import metrics_of

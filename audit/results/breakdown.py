@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.result import Result
 from studyspec.audit.statistics.methods import METHODS, current
 from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.records import WindowStats

@@ -9,7 +9,8 @@ import pyarrow as pa
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.ledger.wording import consultation_of
 from studyspec.audit.results.breakdown import breakdowns
-from studyspec.audit.results.evidence import Evidence, RunScores
+from studyspec.audit.results.evidence import Evidence
+from studyspec.audit.results.result import RunScores
 from studyspec.audit.results.training import MASKED_SPLIT, NOT_COMPARABLE, curve, masked_scores
 from studyspec.audit.results.verdict import reason
 from studyspec.audit.statistics.resampling import resample_weights

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import pyarrow.parquet as pq
 
-from studyspec.audit.results.evidence import Evidence, Tier, tier_of
+from studyspec.audit.results.evidence import Evidence
+from studyspec.audit.results.result import Tier, tier_of
 from studyspec.plan.settings import TrainSettings
 from studyspec.plan.steps import RunRef
 from studyspec.plan.summaries import TrainSummary

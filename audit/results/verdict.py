@@ -5,7 +5,8 @@ from statistics import fmean
 
 from studyspec.audit.governance import seal
 from studyspec.audit.ledger.results import Reason, Row, Ruling
-from studyspec.audit.results.evidence import Evidence, Result
+from studyspec.audit.results.evidence import Evidence
+from studyspec.audit.results.result import Result
 from studyspec.audit.statistics.scores import scores
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.rules import Outcome, Thresholds

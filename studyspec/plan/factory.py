@@ -1,156 +1,36 @@
-"""Makes the step for each store, run and evaluation, once."""
+"""Makes the step for each run, evaluation and diagnostic, once."""
 
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
 
 from studyspec.baselines import BASELINES
-from studyspec.language.folds import FOLDED_SPLITS, Fold, folds_of
-from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain, Splits
+from studyspec.language.folds import Fold
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain
 from studyspec.language.schema.forecasts import Convention
 from studyspec.language.schema.runs import Protocol, Selection, Weighted
-from studyspec.language.source import Source
-from studyspec.language.study import Diagnostic, NetworkRun, OutsideRun, Run, Store, Study, networks
+from studyspec.language.study import Diagnostic, NetworkRun, OutsideRun, Run, Store, networks
 from studyspec.language.windows import member_count, selection_windows, training_windows
-from studyspec.months import Months, spans, stretches
 from studyspec.plan.settings import (
     STEP_KINDS,
-    AnomalySettings,
     BaselineSettings,
     EvaluateSettings,
-    FitSettings,
     OutsideSettings,
     Part,
-    PartSettings,
-    RecordSettings,
     ScoredSplit,
     TrainSettings,
-    WaveletSettings,
 )
-from studyspec.plan.steps import Reading, RunRef, Step, Workload
-
-Inputs = dict[str, tuple[Step, ...]]
+from studyspec.plan.steps import RunRef, Step, Workload
+from studyspec.plan.stores import StoreFactory, with_fold
 
 _PARTS: dict[ScoredSplit, Part] = {"development": "validation", "validation": "validation", "test": "test"}
 """The part that a split scores, where that is not `train`. In a fold, it is the fold's own months."""
 _FORECASTERS = {"train": "network", "outside": "outside"}
 
 
-class StepFactory:
-    """`data` is the folder that relative data paths start from, instead of each spec's own."""
-
-    def __init__(self, study: Study, data: Path | None) -> None:
-        self.study, self.folder = study, data
-        self.store_names: dict[Store, str] = {}
-        self.fold: Fold | None = None
-        self._steps: dict[str, Step] = {}
-
-    def in_fold(self, fold: Fold | None) -> Self:
-        """The factory for one fold. Steps that do not depend on the fold are shared."""
-        factory = copy(self)
-        factory.fold = fold
-        return factory
-
-    def each_fold(self, split: ScoredSplit) -> list[Self]:
-        """Without folds, this factory alone."""
-        folds = (
-            fold
-            for one in FOLDED_SPLITS
-            if one == split
-            for fold in folds_of(self.study.splits, self.study.domain, one)
-        )
-        return [*map(self.in_fold, folds)] or [self]
-
-    def once(self, step: Step) -> Step:
-        return self._steps.setdefault(step.label, step)
-
-    def store_name(self, store: Store) -> str:
-        """A store that studies cut by different splits gets a name for each cut."""
-        if store not in self.store_names:
-            name = self.study.scope.label("store", store.id)
-            cuts = sum(other.id == store.id for other in self.store_names)
-            self.store_names[store] = f"{name}@{cuts + 1}" if cuts else name
-        return self.store_names[store]
-
+class StepFactory(StoreFactory):
     def run_name(self, run: Run) -> str:
         return run.name if run.role == "built_in" else self.study.scope.label("run", run.id)
-
-    def shaped(self, store: Store) -> Store:
-        """The store as it is really built. A rehearsal replaces it."""
-        return store
-
-    def fit(self, store: Store) -> Step:
-        label, cut = f"fit {self._labelled(store)}", self._cut(store)
-        if label in self._steps:
-            return self._steps[label]
-        grid, match, hull = store.domain.space(), store.matched_to, cut.train.hull(cut.climatology)
-        settings = FitSettings(
-            grid=grid,
-            months=cut.train,
-            climatology=cut.climatology,
-            without=cut.without,
-            detrend=cut.spec.detrend,
-            modes=cut.spec.modes,
-            match_holdout=tuple(sorted(match.spec.holdout)) if match else (),
-        )
-        inputs: Inputs = {"match": (self.part(match, "train"),)} if match else {}
-        if cut.fold and cut.observed:
-            used = [*cut.stretches, *stretches(cut.climatology, cut.without)]
-            return self.once(Step(label, settings, {"record": self._records(store, used)} | inputs))
-        return self.once(Step(label, settings, inputs, Reading(self.source(store), grid, "train", hull)))
-
-    def part(self, store: Store, part: Part, splits: Splits | None = None) -> Step:
-        """Validation and test months are this study's, unless `splits` says otherwise."""
-        name, fit, cut = self._labelled(store), self.fit(store), self._cut(store)
-        grid, inputs = store.domain.space(), {"fit": (fit,)}
-        if cut.fold and cut.observed:
-            months, without = (
-                (cut.train, cut.without) if part == "train" else (cut.fold.scored(cut.domain), ())
-            )
-            anomalies = AnomalySettings(grid=grid, months=months, without=without)
-            records = {"record": self._records(store, stretches(months, without))}
-            return self.once(
-                Step(f"store {name} {'fitted' if part == 'train' else 'scored'}", anomalies, inputs | records)
-            )
-        months = cut.train if part == "train" else getattr(splits or self.study.splits, part)
-        settings = PartSettings(grid=grid, part=part, months=months, simulated=cut.spec.simulated)
-        reading = Reading(self.source(store), grid, part, months)
-        return self.once(Step(f"store {name} {part} {months}", settings, inputs, reading))
-
-    def _records(self, store: Store, used: list[Months]) -> tuple[Step, ...]:
-        """Each month has one record, whichever fold needs it."""
-        splits, source, grid = self.study.splits, self.source(store), store.domain.space()
-        declared = store.spec.climatology if isinstance(store.spec.climatology, Months) else splits.earliest
-        before = set(range(splits.earliest.first, (splits.test or splits.validation).first))
-        named = [(part, months) for part, months in splits.named() if part != "train"]
-        early = {*declared, *splits.earliest}.difference(splits.validation)
-        between = before.difference(early, splits.validation)
-        context = between.intersection(
-            range(splits.validation.first - store.domain.context, splits.validation.first)
-        )
-        pieces = [("train", span) for months in (early, between - context, context) for span in spans(months)]
-        steps = []
-        for part, months in sorted([*pieces, *named], key=lambda piece: piece[1]):
-            if any(map(months.overlap, used)):
-                settings = RecordSettings(
-                    grid=grid, part=part, months=months, simulated=source.spec.simulated
-                )
-                reading = Reading(source, grid, settings.part, months, keeps_gaps=True)
-                steps.append(self.once(Step(f"read {source.name} {months}", settings, reading=reading)))
-        return tuple(steps)
-
-    def wavelets(self, store: Store, part: Part, splits: Splits | None = None) -> Step:
-        anomalies, match = self.part(store, part, splits), store.matched_to if part == "train" else None
-        inputs: Inputs = {"part": (anomalies,)}
-        if part != "train":
-            inputs["train"] = (self.wavelets(store, "train"),)
-        if match:
-            inputs["match"] = (self.wavelets(match, "train"),)
-        holdout = tuple(sorted(match.spec.holdout)) if match else ()
-        settings = WaveletSettings(grid=store.domain.space(), match_holdout=holdout)
-        return self.once(Step(f"transform {anomalies.label.removeprefix('store ')}", settings, inputs))
 
     def models(self, run: Run) -> dict[RunRef, Step]:
         """Some built-in runs have none."""
@@ -234,7 +114,7 @@ class StepFactory:
         )
 
     def _network(self, run: NetworkRun, replicate: int) -> Step:
-        label = _with_fold(f"train {RunRef(self.run_name(run), replicate)}", self._fold_of(run))
+        label = with_fold(f"train {RunRef(self.run_name(run), replicate)}", self._fold_of(run))
         if label in self._steps:
             return self._steps[label]
         seed = run.seeds[replicate]
@@ -275,49 +155,19 @@ class StepFactory:
             metrics += consultation.spec.diagnostics
         return "coefficient_rmse" in metrics or any(r.uses_wavelets for r in networks(study.reached_runs()))
 
-    def data(
-        self,
-        stores: tuple[Store, ...],
-        role: str,
-        part: Part,
-        splits: Splits | None = None,
-        *,
-        wavelets: bool,
-    ) -> Inputs:
-        inputs = {
-            "fit": tuple(map(self.fit, stores)),
-            role: tuple(self.part(s, part, splits) for s in stores),
-        }
-        if wavelets:
-            inputs[f"{role}_wavelets"] = tuple(self.wavelets(store, part, splits) for store in stores)
-        return inputs
-
     def _file(self, folder: Path, path: str) -> Path:
         """Beside the spec, or else under the data folder."""
         beside = folder / Path(path).expanduser()
         return beside if beside.exists() or self.folder is None else self.folder / path
-
-    def source(self, store: Store) -> Source:
-        return Source(self.store_name(store), self.shaped(store).spec, self.folder or store.folder)
-
-    def _cut(self, store: Store) -> Store:
-        return self.shaped(store).in_fold(self.fold)
 
     def _fold_of(self, run: Run) -> Fold | None:
         """None for a run that is the same in every fold."""
         cut = (self._cut(store).fold for ancestor in run.lineage() for store in ancestor.stores)
         return next(filter(None, cut), None)
 
-    def _labelled(self, store: Store) -> str:
-        return _with_fold(self.store_name(store), self._cut(store).fold)
-
     def _target(self) -> tuple[Store, ...]:
         assert self.study.target
         return (self.study.target,)
-
-
-def _with_fold(label: str, fold: Fold | None) -> str:
-    return f"{label} ({fold})" if fold else label
 
 
 def _name_free(run: NetworkRun) -> Protocol:

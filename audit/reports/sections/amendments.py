@@ -6,7 +6,7 @@ from studyspec.audit.ledger.events import Amended, Concluded
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.document import Amendment, Basis, Table
-from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.result import Result
 
 _CHANGES_ON_PAGE_ONE = 2
 _SCOPES = {

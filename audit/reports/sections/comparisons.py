@@ -9,7 +9,7 @@ from studyspec.audit.reports.context import ReportContext, ResultGroup
 from studyspec.audit.reports.document import Block, Bullets, Facts, Heading, Paragraph, Table
 from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.forests import forests
-from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.result import Result
 from studyspec.audit.results.verdict import marks
 
 _EFFECTS = {"candidate": "", "input": "Input effect: ", "lineage": "Lineage effect: "}

@@ -10,7 +10,7 @@ from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.grids import Scale, calendar_panel, map_panel
 from studyspec.audit.reports.context import ReportContext, ResultGroup
 from studyspec.audit.reports.document import Block, Figure, Panel, Table
-from studyspec.audit.results.evidence import RunScores
+from studyspec.audit.results.result import RunScores
 from studyspec.audit.statistics.records import Array
 from studyspec.audit.statistics.scores import case_scores
 from studyspec.months import Months

@@ -8,7 +8,7 @@ from studyspec.audit.reports.charts.forest import Estimate, forest_panel
 from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.document import Figure, Panel
 from studyspec.audit.reports.sections import phrases
-from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.result import Result
 from studyspec.audit.results.verdict import thresholds_of
 from studyspec.language.metrics import metrics_of
 

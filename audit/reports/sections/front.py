@@ -9,7 +9,7 @@ from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.document import Basis, Block, Facts, Table, Verdict
 from studyspec.audit.reports.sections import phrases, scores, trust
 from studyspec.audit.reports.sections.amendments import amendments
-from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.result import Result
 from studyspec.audit.results.verdict import marks
 
 _MOST_SPELLED_OUT = 3

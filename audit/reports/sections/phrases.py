@@ -7,7 +7,7 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.cells import plain, signed
 from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.results import verdict
-from studyspec.audit.results.evidence import Result
+from studyspec.audit.results.result import Result
 from studyspec.language.schema.rules import Thresholds
 
 RESOLVED = ("better", "worse")

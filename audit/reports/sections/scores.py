@@ -6,7 +6,7 @@ from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext, ResultGroup, Scores, baselines_last, is_baseline
 from studyspec.audit.reports.document import Basis, Table
-from studyspec.audit.results.evidence import RunScores
+from studyspec.audit.results.result import RunScores
 from studyspec.audit.statistics.scores import Scorer, scores
 from studyspec.baselines import BASELINES
 from studyspec.language.metrics import index_label, metrics_of

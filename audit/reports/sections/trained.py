@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from studyspec.audit.reports.context import ReportContext
-from studyspec.audit.results.evidence import Tier, tier_of
 from studyspec.audit.results.record import RunRecord, StoreRecord
+from studyspec.audit.results.result import Tier, tier_of
 from studyspec.audit.results.training import curve
 from studyspec.plan.settings import TrainSettings
 from studyspec.plan.steps import RunRef

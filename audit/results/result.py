@@ -1,0 +1,160 @@
+"""A run's per-window records on one split, and a concluded consultation or final test."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from studyspec.audit.governance.judgement import rivals
+from studyspec.audit.ledger import events
+from studyspec.audit.ledger.results import Judgement, Row
+from studyspec.audit.statistics.methods import METHODS, current
+from studyspec.audit.statistics.records import RECORDS, Array, WindowStats
+from studyspec.audit.storage.artifacts import Artifact
+from studyspec.language.schema.domain import Domain
+from studyspec.plan.declaration import Declaration
+from studyspec.plan.settings import EvaluateSettings
+from studyspec.plan.steps import RunRef
+from studyspec.plan.summaries import EvaluateSummary
+
+Tier = Literal["E1-TRAIN", "E2-SIM", "E3-VAL", "E4a-TEST", "E4b-TEST"]
+
+
+def tier_of(split: str, simulated: bool, second_read: bool = False) -> Tier:
+    """A number's tier follows from the data behind it."""
+    if simulated:
+        return "E2-SIM"
+    if split == "test":
+        return "E4b-TEST" if second_read else "E4a-TEST"
+    return "E3-VAL" if split == "validation" else "E1-TRAIN"
+
+
+@dataclass(frozen=True)
+class RunScores:
+    """One replicate's per-window records on one split."""
+
+    run: RunRef
+    split: str
+    tier: Tier
+    store: str | None
+    folds: Sequence[Artifact]
+    later: Sequence[Sequence[Artifact]] = ()
+    """Evaluations that were made afterwards. Only what they add is taken from them."""
+    added_afterwards: bool = False
+    folded: bool = False
+
+    @property
+    def artifact(self) -> Artifact:
+        return self.folds[0]
+
+    @property
+    def fold_numbers(self) -> list[int] | None:
+        """Each window's, in a hindcast."""
+        if not self.folded:
+            return None
+        return [
+            n for n, fold in enumerate(self.folds, 1) for _ in range(fold.summary(EvaluateSummary).windows)
+        ]
+
+    @property
+    def content(self) -> list[str]:
+        return [fold.manifest.files[RECORDS] for fold in self.folds]
+
+    @property
+    def has_records(self) -> bool:
+        """Git does not keep those of simulations."""
+        return all(one.has(RECORDS) for folds in (self.folds, *self.later) for one in folds)
+
+    @property
+    def has_maps(self) -> bool:
+        return all(fold.has("forecast.safetensors") for fold in self.folds)
+
+    def maps(self) -> Array:
+        """The forecasts as (window, lead, row, column)."""
+        return np.concatenate(
+            [load_file(fold.path("forecast.safetensors"))["forecast"] for fold in self.folds]
+        )
+
+    def observed_maps(self) -> Array:
+        """What they forecast, in the same shape."""
+        found = []
+        for fold in self.folds:
+            monthly, domain = load_file(fold.path("observed.safetensors"))["observed"], self.domain
+            windows = np.lib.stride_tricks.sliding_window_view(
+                monthly[domain.context :], domain.horizon, axis=0
+            )
+            found.append(np.moveaxis(windows, -1, 1))
+        return np.concatenate(found)
+
+    @cached_property
+    def domain(self) -> Domain:
+        first, *others = (folds[0].settings(EvaluateSettings).domain for folds in (self.folds, *self.later))
+        indices = {name: box for domain in (first, *others) for name, box in domain.indices.items()}
+        return first.model_copy(update={"indices": indices})
+
+    @cached_property
+    def added_indices(self) -> set[str]:
+        first = self.artifact.settings(EvaluateSettings).domain.boxes()
+        return {name for name, box in self.domain.boxes().items() if first.get(name) != box}
+
+    @cached_property
+    def stats(self) -> WindowStats:
+        stats = WindowStats.of_folds(self.folds)
+        renewed = {f"{index}_{side}" for index in self.added_indices for side in ("forecast", "observed")}
+        kept = {name: column for name, column in stats.columns.items() if name not in renewed}
+        added = {
+            name: column
+            for folds in self.later
+            for name, column in WindowStats.of_folds(folds).columns.items()
+        }
+        return replace(stats, columns=stats.columns | added | kept)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A concluded consultation, or a final test."""
+
+    name: str
+    current: bool
+    """False once an amendment has replaced it, or where another clone reached the same result first."""
+    tier: Tier
+    registered: events.Event
+    closing: events.Judged
+    descriptions: Sequence[events.Described]
+    runs: dict[str, RunRef]
+    """Each run that was scored, by its name in the closing entry."""
+    judgement: Judgement
+    """With the runs' present names, and the rows that were added afterwards."""
+    scores: dict[RunRef, RunScores]
+
+    @property
+    def declaration(self) -> Declaration:
+        return self.closing.declaration
+
+    @property
+    def domain(self) -> Domain:
+        """With the indices that were added afterwards."""
+        return next(iter(self.scores.values())).domain
+
+    @property
+    def has_records(self) -> bool:
+        return all(scores.has_records for scores in self.scores.values())
+
+    @property
+    def pair(self) -> tuple[RunRef, RunRef]:
+        """The candidate and the reference that figures are drawn for."""
+        contest = self.judgement.deciding if self.judgement.rulings else self.judgement.rows[0]
+        return self.ref(contest.candidate), self.ref(contest.reference)
+
+    def level(self, row: Row) -> float:
+        """Of the row's deciding interval. A primary's is widened where several candidates compete."""
+        bootstrap, method = self.declaration.bootstrap, METHODS.get(self.closing.method, current())
+        is_widened = (row.role, row.effect, bootstrap.interval) == ("primary", "candidate", "calibrated")
+        return 1 - (1 - bootstrap.level) / rivals(self.declaration, method) if is_widened else bootstrap.level
+
+    def ref(self, name: str) -> RunRef:
+        """The run that its judgement calls so."""
+        return next(run for run in self.runs.values() if str(run) == name)
