@@ -16,6 +16,7 @@ from studyspec.audit.governance.actions import (
     without_opening,
 )
 from studyspec.audit.governance.conclusions import BuiltRuns
+from studyspec.audit.governance.development import record_development
 from studyspec.audit.governance.final_test import final_test
 from studyspec.audit.governance.goals import certain_goals, possible_goals
 from studyspec.audit.governance.revisiting import revisit
@@ -54,6 +55,7 @@ def _due(state: StudyState) -> Actions:
             yield from revisit(state, name, ended) if ended else _consult(state, name)
     if aim in ("train", "consult"):
         yield from run(state, without_opening(state, certain_goals(state), state.keys), state.keys)
+        yield from record_development(state)
 
 
 def checks(state: StudyState) -> Actions:

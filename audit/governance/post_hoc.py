@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from studyspec.audit.ledger.events import Judged, Read, Scoring, TestValues
+from studyspec.audit.ledger.events import Developed, Judged, Read, Scoring, TestValues
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.statistics.resemblance import AreaMeans, resembles
@@ -35,8 +35,9 @@ def post_hoc(
     others = {name: AreaMeans.of_seeds(stats[name]) for name in _candidates(declared) & stats.keys() - found}
     if not others or declared.split != "validation" or declared.rehearsal:
         return found
-    for entry in (entry for entry in past.find(Judged) if _overlaps(entry.declaration, declared)):
-        for seeds in entry.evaluations.values():
+    judged = [entry.evaluations for entry in past.find(Judged) if _overlaps(entry.declaration, declared)]
+    for evaluations in [*judged, *(entry.evaluations for entry in _developed(declared, past))]:
+        for seeds in evaluations.values():
             earlier = AreaMeans.of_seeds(
                 [WindowStats.of_folds(map(workspace.pinned, folds)) for folds in seeds]
             )
@@ -53,6 +54,9 @@ def _candidates(declared: Declaration) -> set[str]:
 def _scored_identities(declared: Declaration, past: Ledger) -> Iterator[str]:
     for read in past.find(Read):
         yield from read.models if read.months and read.months.overlap(declared.months) else ()
+    for developed in _developed(declared, past):
+        same = developed.domain.overlaps(declared.domain)
+        yield from (model for model in developed.models if same or model not in BASELINES)
     for entry in past.find(Scoring, TestValues, Judged):
         if _overlaps(earlier := past.declarations[entry.digest], declared):
             if isinstance(entry, Judged):
@@ -63,6 +67,13 @@ def _scored_identities(declared: Declaration, past: Ledger) -> Iterator[str]:
             same = earlier.simulated == declared.simulated and earlier.domain.overlaps(declared.domain)
             models = entry.models if isinstance(entry, Scoring) else frozen
             yield from (model for model in models if same or model not in BASELINES)
+
+
+def _developed(declared: Declaration, past: Ledger) -> list[Developed]:
+    months = declared.observed_months
+    return [
+        entry for entry in past.find(Developed) if months and entry.months and entry.months.overlap(months)
+    ]
 
 
 def _overlaps(earlier: Declaration, declared: Declaration) -> bool:

@@ -9,7 +9,7 @@ from studyspec.errors import GovernanceError
 from studyspec.language.study import Study
 from studyspec.months import Months, spans
 
-READS = ("read", "look", "test_read")
+READS = ("read", "developed", "look", "test_read")
 
 Wanted = Mapping[str, Months | None]
 """By study, the months that its spec sets aside."""

@@ -8,14 +8,14 @@ from typing import Literal
 from studyspec.audit.governance import seal
 from studyspec.audit.governance.history import History
 from studyspec.audit.governance.tree import DecisionTree, TreeNode
-from studyspec.audit.ledger.events import Concluded, Event, Frozen, RegisteredConsultation, Renamed
+from studyspec.audit.ledger.events import Concluded, Developed, Event, Frozen, RegisteredConsultation, Renamed
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.storage.artifacts import Artifact, Pin
 from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import InputError
 from studyspec.plan.declaration import Declaration, declare
 from studyspec.plan.keys import Keys
-from studyspec.plan.plan import Plan
+from studyspec.plan.plan import Plan, ScoredRun
 from studyspec.plan.steps import Step, in_order
 
 Aim = Literal["record", "check", "amend", "train", "consult", "freeze", "test"]
@@ -130,6 +130,11 @@ class StudyState:
         wanted = set(map(self.keys.identity, models))
         pinning = (entry.pins for entry in self.ledger.entries[::-1] if isinstance(entry, Concluded | Frozen))
         return next((pins for pins in pinning if wanted and pins.keys() >= wanted), {})
+
+    def is_developed(self, run: ScoredRun) -> bool:
+        """Whether the ledger says that it was scored in the development folds."""
+        wanted = set(map(self.keys.identity, run.evaluations))
+        return any(entry.pins.keys() >= wanted for entry in self.history.find(Developed))
 
     def missing(self, goals: Iterable[Step], keys: Keys) -> list[Step]:
         """The steps that must run, one for each key."""

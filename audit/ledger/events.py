@@ -7,6 +7,7 @@ from pydantic import Field
 from studyspec.audit.ledger.results import Judgement
 from studyspec.audit.storage.artifacts import Pin
 from studyspec.language.schema.base import MonthRange, Section
+from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Outcome
 from studyspec.plan.declaration import Declaration
 
@@ -40,6 +41,17 @@ class Read(Event):
     purpose: str
     models: tuple[str, ...] = ()
     """The identities and checkpoints that forecast from them."""
+
+
+class Developed(Event):
+    """Runs were scored in folds inside the train months. That takes no look, but they are seen there."""
+
+    kind: Literal["developed"] = "developed"
+    domain: Domain
+    models: tuple[str, ...]
+    """The built-in runs' names, and the others' identities and checkpoints."""
+    evaluations: dict[str, tuple[tuple[Pin, ...], ...]]
+    pins: dict[str, Pin]
 
 
 class Renamed(Event):
@@ -184,9 +196,13 @@ class Withheld(Event):
     """The hash of its study's name, so that a bundle cannot withhold its own entries."""
 
 
+Pinning = Evaluated | Frozen | Developed
+"""The entries that rest on artifacts."""
+
 AnyEvent = Annotated[
     Sealed
     | Read
+    | Developed
     | Renamed
     | Registered
     | Amended

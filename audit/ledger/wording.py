@@ -26,6 +26,8 @@ def in_words(entry: events.Event, ledger: Ledger) -> str:
             return "; ".join([*sealed, *(f"{span} no longer set aside" for span in entry.released)])
         case events.Read():
             return f"{months} read for {entry.purpose}"
+        case events.Developed():
+            return f"{', '.join(entry.evaluations)} scored in development folds on {months}"
         case events.Renamed():
             return f"the same study as {entry.same_as}"
         case events.Registered():

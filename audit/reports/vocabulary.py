@@ -12,7 +12,7 @@ TIERS = {
     "E2-SIM": "scored on simulations. It is no evidence about the observed ocean",
     "E3-VAL": "scored on observed validation months. Each look wears them out, so it is not a final test",
     "E4a-TEST": "the one read of sealed, observed months, under a protocol frozen beforehand",
-    "E4b-TEST": "an amended second read of test months that were already spent",
+    "E4b-TEST": "a second read of test months that were already spent",
 }
 
 TRAINING_METRICS = {

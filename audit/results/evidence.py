@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from studyspec.audit.governance.history import History
+from studyspec.audit.governance.merges import merge_faults
 from studyspec.audit.ledger import events
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.ledger.results import Judgement
@@ -68,6 +69,10 @@ class Evidence:
         used = {spec.study for spec in self.record.specs}
         found = self.ledger.find(events.Amended)
         return [e for e in found if e.study in self.history.names or (e.scope == "seal" and e.study in used)]
+
+    @property
+    def merge_faults(self) -> list[str]:
+        return list(merge_faults(self.history, self.record.splits.test))
 
     def units(self, name: str) -> str:
         """Of a store's values. Empty if its files state none."""

@@ -63,7 +63,7 @@ class _Recorder:
                 name: self.built[step] for name, step in plan.diagnostics.items() if step in self.built
             },
             consultations=dict(self.state.tree.consultations),
-            power={name: pin for name in plan.consultations if (pin := self._power(name))},
+            power={label: pin for name in plan.consultations for label, pin in self._power(name).items()},
             amendments=study.spec.amendments,
             final_test=study.spec.final_test,
             case_studies=study.case_studies,
@@ -83,13 +83,13 @@ class _Recorder:
             return self.workspace.artifact(key).pin
         return before if before and self.workspace.pinned(before).manifest.identity == identity else None
 
-    def _power(self, name: str) -> Pin | None:
-        step, ended = self.plan.consultations[name].power, self.state.tree.conclusion(name)
-        if step is None or step in self.built or ended is None:
-            return self.built.get(step) if step else None
-        return next(
-            (pin for pin in ended.pins.values() if self.workspace.pinned(pin).manifest.kind == "power"), None
-        )
+    def _power(self, name: str) -> dict[str, Pin]:
+        """Once it has concluded, the estimates that were made before its look."""
+        steps, ended = self.plan.consultations[name].power, self.state.tree.conclusion(name)
+        if ended is None or self.built.keys() >= set(steps.values()):
+            return {label: self.built[step] for label, step in steps.items() if step in self.built}
+        pins = (pin for pin in ended.pins.values() if self.workspace.pinned(pin).manifest.kind == "power")
+        return dict(zip(steps, pins, strict=False))
 
     def _store(self, name: str, store: Store) -> StoreRecord:
         steps = [(s, s.reading) for s in self.built if s.reading and s.reading.source.name == name]
@@ -130,7 +130,7 @@ class _Recorder:
 
     def _scores(self) -> Iterator[ScoreRecord]:
         checks = (check for planned in self.plan.runs.values() for check in planned.checks)
-        for run in (*checks, *self.plan.development.values()):
+        for run in (*checks, *filter(self.state.is_developed, self.plan.development.values())):
             store = self.plan.store_names[run.run.stores[0]]
             for replicate, folds in enumerate(run.by_seed):
                 if self.built.keys() >= set(folds) and isinstance(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from studyspec.audit.governance import seal
 from studyspec.audit.governance.goals import next_in_words
 from studyspec.audit.governance.history import History
-from studyspec.audit.ledger.events import Frozen, Tested, TestRead
+from studyspec.audit.governance.merges import merge_faults
+from studyspec.audit.ledger.events import Concluded, Frozen, Tested, TestRead
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.results.jobs import JobFolder, queue
 from studyspec.audit.results.record import StudyRecord
@@ -47,6 +48,11 @@ def _study(record: StudyRecord, history: History) -> Iterator[str]:
     for name, status in tree.statuses.items():
         ended = tree.conclusion(name)
         yield f"  {name}: {ended.outcome if ended else status.replace('_', ' ')}"
+    drawn = {node.digest for node in tree.consultations.values()}
+    for digest, node in history.registered.items():  # after a merge, the other clone's
+        if digest not in drawn and (ended := history.ledger.first(Concluded, digest)) and node.binding:
+            yield f"  {node.name}: {ended.outcome}"
+    yield from (f"  {fault}" for fault in merge_faults(history, record.splits.test))
     if record.final_test:
         stages = {"frozen": "frozen", "test_read": "begun; run `final-test` to complete it", "tested": "done"}
         reached = [stages[entry.kind] for entry in history.find(Frozen, TestRead, Tested)]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 
-from studyspec.audit.governance import seal
 from studyspec.audit.ledger.results import Reason, Row, Ruling
 from studyspec.audit.results.evidence import Evidence
 from studyspec.audit.results.result import Result
@@ -54,27 +53,12 @@ def verdict(evidence: Evidence) -> list[str]:
     lines += _development(evidence)
     if waiting := evidence.tree.waiting:
         lines.append(f"Not yet consulted: {', '.join(waiting)}.")
-    lines = (lines or ["This study has no consultation, so it has no verdict."]) + list(
-        merge_faults(evidence)
-    )
+    lines = (lines or ["This study has no consultation, so it has no verdict."]) + list(evidence.merge_faults)
     if evidence.record.rehearsal:
         lines.insert(0, "Rehearsal on synthetic data: none of these numbers is evidence.")
     elif synthetic := [name for name, store in evidence.record.stores.items() if store.synthetic]:
         lines.append(f"Synthetic data, from the built-in simulator: {', '.join(synthetic)}.")
     return lines
-
-
-def merge_faults(evidence: Evidence) -> Iterator[str]:
-    """What each clone was allowed to do, and the two together were not."""
-    history, test = evidence.history, evidence.record.splits.test
-    if history.budget is not None and history.looks_spent > history.budget:
-        yield f"Merged clones overspent the budget: {history.looks_spent} looks, of {history.budget} allowed."
-    for guard, read in seal.breaches(evidence.ledger, test) if test else ():
-        event = "sealed" if guard.kind == "sealed" else "tested on"
-        yield (
-            f"The seal is broken: one clone {event} {guard.months} (ledger entry {guard.number}), "
-            f"and another read {read.months} (entry {read.number})."
-        )
 
 
 def headline(ruling: Ruling, result: Result, name: Label = str) -> str:
@@ -111,7 +95,7 @@ def power_in_words(estimate: Artifact, label: Label = str) -> str:
     design, found = estimate.settings(PowerSettings), estimate.summary(PowerSummary)
     if found.false_adoption is None:
         return "The train months give no interval for this metric, so its power cannot be estimated."
-    rule, windows = design.thresholds.primary, design.windows if found.windows is None else found.windows
+    rule, windows = design.thresholds.primary, design.counted or design.windows
     months = "synthetic train months" if estimate.manifest.synthetic else "train months"
     runs = f"for runs as unlike as lim and persistence are on the {months}"
     text, caveat = f"With {windows} windows, this design has too few to adopt any candidate.", f", {runs}"
@@ -140,7 +124,8 @@ def _ruling(result: Result, ruling: Ruling) -> str:
     rows, why = result.judgement.primaries(ruling), reason(ruling, result)
     found = [f"{_effect(rows[0], result)}. {why}"] if len(rows) == 1 else [*_against(rows, result)]
     found += [f"Against {ruling.reference}: {why}"] if len(rows) > 1 and ruling.outcome != "adopted" else []
-    return "\n  ".join([f"{_heading(result)} {ruling.outcome}. {headline(ruling, result)}", *found])
+    which = f" {ruling.comparison} is" if len(result.declaration.comparisons) > 1 else ""
+    return "\n  ".join([f"{_heading(result)}{which} {ruling.outcome}. {headline(ruling, result)}", *found])
 
 
 def _against(rows: Iterable[Row], result: Result) -> Iterator[str]:

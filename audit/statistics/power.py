@@ -58,7 +58,7 @@ def power(
     pair = Pair.of(rule.metric, ours, theirs, domain, rule.leads)
     design = _Design(pair, rule, int(pilot.targets[0, 0]) - 1, candidates, bootstrap)
     issued = design.issued(windows)
-    unknown = PowerSummary(false_adoption=None, detectable_effect=None, trials=0, windows=len(issued))
+    unknown = PowerSummary(false_adoption=None, detectable_effect=None, trials=0)
     if len(pair.issued) < 2 * design.cycle:
         return unknown
     known: dict[str, float | None] = {"years_needed": design.years_needed() if rule.min_effect else None}

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from studyspec.audit.ledger.events import Evaluated, Frozen
+from studyspec.audit.ledger.events import Pinning
 from studyspec.audit.ledger.lines import as_text
 from studyspec.audit.reports.outputs import ReportFiles
 from studyspec.audit.results.database import origin_of, stored_origin, write_database
@@ -53,7 +53,7 @@ def bundle(
     )
     studies = [Evidence(index, ledger, one.record) for one in family]
     main = next(one for one in studies if one.record.study == study.name)
-    pins = [pin for e in ledger.entries if isinstance(e, Evaluated | Frozen) for pin in e.pins.values()]
+    pins = [pin for e in ledger.entries if isinstance(e, Pinning) for pin in e.pins.values()]
     artifacts = _with_inputs(
         map(index.pinned, [*pins, *(pin for one in studies for pin in one.record.pins)]), index
     )

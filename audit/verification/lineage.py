@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from studyspec.audit.governance.permits import is_open, readers
-from studyspec.audit.ledger.events import Evaluated, Frozen
+from studyspec.audit.ledger.events import Pinning
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.statistics.power import estimate
 from studyspec.audit.storage.artifacts import Artifact
@@ -25,7 +25,7 @@ def check_lineage(index: ArtifactIndex, ledger: Ledger, report: VerificationRepo
         if not (report.rehearsed and artifact.manifest.synthetic):
             report.collect(artifact.folder, _reading_faults(artifact, index, ledger))
     for entry in ledger.entries:
-        for identity, pin in entry.pins.items() if isinstance(entry, Evaluated | Frozen) else ():
+        for identity, pin in entry.pins.items() if isinstance(entry, Pinning) else ():
             with report.checking(place_of(entry)):
                 if index.pinned(pin).manifest.identity != identity:
                     report.fault(f"{place_of(entry)}: artifacts/{pin.key} is not the step that it pins")

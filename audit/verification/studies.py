@@ -7,7 +7,6 @@ from studyspec.audit.governance.history import History
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.results.evidence import Evidence
 from studyspec.audit.results.record import StudyRecord, record_paths
-from studyspec.audit.results.verdict import merge_faults
 from studyspec.audit.verification.index import ArtifactIndex
 from studyspec.audit.verification.report import VerificationReport
 from studyspec.plan.settings import EvaluateSettings, PartSettings
@@ -26,7 +25,7 @@ def check_studies(index: ArtifactIndex, ledger: Ledger, report: VerificationRepo
                 report.collect(path, _artifact_faults(record, index))
                 report.collect(path, _ledger_faults(record, ledger))
             studies.append(Evidence(index, ledger, record))
-            for fault in merge_faults(studies[-1]):
+            for fault in studies[-1].merge_faults:
                 report.note(f"In `{name}`: {fault}")
     report.checked["studies"] = len(studies)
     return studies

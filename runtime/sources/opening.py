@@ -82,7 +82,9 @@ def _is_zarr(location: str) -> bool:
     if folder.is_dir() and not any(
         (folder / name).exists() for name in ("zarr.json", ".zgroup", ".zmetadata")
     ):
-        raise Unreadable(f"is a folder, but no Zarr store. For the files in it, write `{folder.name}/*.nc`.")
+        raise Unreadable(
+            "is a folder, but no Zarr store. For the files in it, end the path with `/*.nc`, in quotes."
+        )
     return folder.is_dir()
 
 

@@ -117,6 +117,8 @@ def forecast(
     with replacing(output) as draft:
         dataset.to_netcdf(draft)
     draw_plume(dataset, output.with_suffix(".png"))
+    if not any("lat" in variable.dims for variable in dataset.data_vars.values()):
+        note("Note: the file holds indices alone. This run has no maps here, as in a clone before `execute`.")
     print(f"Wrote {output} and {output.with_suffix('.png')}.")
 
 

@@ -18,6 +18,7 @@ from studyspec.language.study import (
 )
 from studyspec.language.sufficiency import enough_windows
 from studyspec.language.windows import consultation_issues, selection_months
+from studyspec.months import Months
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ def findings(study: Study) -> list[Finding]:
         *(finding for pair in pairs for finding in _comparison(*pair)),
         *(finding for pair in pairs for finding in _few_windows(*pair, study)),
         *_later_years(study),
+        *_months_between(study),
         *_selected_on_validation(runs),
         *(_unaudited(run) for run in reached if isinstance(run, OutsideRun)),
         *(finding for run in runs for finding in _run(run)),
@@ -91,6 +93,17 @@ def _later_years(study: Study) -> Iterator[Finding]:
     if study.splits.folds and study.splits.folds.scheme == "blocked":
         message = "Blocked folds train on later years than they forecast, which no real forecast can."
         yield Finding("trained_on_later_years", message, study.scope.setter("splits").document.at("splits"))
+
+
+def _months_between(study: Study) -> Iterator[Finding]:
+    splits = study.splits
+    if splits.folds and splits.train and splits.train.last + 1 < splits.validation.first:
+        between = Months(splits.train.last + 1, splits.validation.first - 1)
+        message = (
+            f"The folds read months in {between}, between the splits, even under `--no-consult`. "
+            "No study of the workspace can seal those afterwards."
+        )
+        yield Finding("months_between_splits", message, study.scope.setter("splits").document.at("splits"))
 
 
 def _pretraining(run: Run) -> int:

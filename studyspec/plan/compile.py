@@ -8,6 +8,7 @@ from pathlib import Path
 from studyspec.baselines import BASELINES
 from studyspec.language.folds import folds_of, issue_months
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from studyspec.language.schema.rules import Thresholds
 from studyspec.language.schema.stores import Simulator, StoreSpec
 from studyspec.language.study import (
     FINAL_TEST,
@@ -117,7 +118,7 @@ class _Compiler:
             diagnostics=spec.diagnostics,
             exploratory=spec.exploratory,
             conditions={c.name: self.steps.diagnostic(c.diagnostic) for c in comparisons if c.diagnostic},
-            power=self._power(consultation) if looks else None,
+            power=self._powers(consultation) if looks else {},
             folds=folds_of(self.study.splits, self.study.domain, "validation") if looks else (),
         )
 
@@ -134,21 +135,28 @@ class _Compiler:
             when=comparison.spec.when,
         )
 
-    def _power(self, consultation: Consultation) -> Step:
+    def _powers(self, consultation: Consultation) -> dict[str, Step]:
+        """One for each primary. Where there are several, each is named for its first comparison."""
+        rules = {c.thresholds.primary: c for c in reversed(consultation.comparisons)}.values()
+        firsts = [comparison for comparison in consultation.comparisons if comparison in rules]
+        named = {consultation.name + (f", {c.name}" if len(firsts) > 1 else ""): c for c in firsts}
+        return {name: self._power(name, consultation, first.thresholds) for name, first in named.items()}
+
+    def _power(self, name: str, consultation: Consultation, rule: Thresholds) -> Step:
+        issued = issue_months(self.study.splits, self.study.domain, "validation")
         settings = PowerSettings(
             domain=self.study.domain,
-            windows=len(issue_months(self.study.splits, self.study.domain, "validation")),
+            windows=len(issued),
+            counted=sum(map(rule.primary.counts, issued)),
             candidates=len({run for comparison in consultation.comparisons for run in comparison.candidates}),
-            thresholds=consultation.comparisons[0].thresholds,
+            thresholds=rule,
             bootstrap=self.bootstrap,
         )
         steps, store = (self.steps, self._target()) if self.study.splits.train else self._synthetic_pilot
         pilots = tuple(
             steps.evaluations(run, "train")[0] for run in self._built_in(("lim", "persistence"), store)
         )
-        return self.steps.once(
-            Step(f"estimate the power of {consultation.name}", settings, {"pilot": pilots})
-        )
+        return self.steps.once(Step(f"estimate the power of {name}", settings, {"pilot": pilots}))
 
     @cached_property
     def _synthetic_pilot(self) -> tuple[StepFactory, Store]:

@@ -73,12 +73,12 @@ class PlannedConsultation:
     exploratory: bool = False
     conditions: Mapping[str, Step] = field(default_factory=dict)
     """By comparison, the diagnostic that its `when` reads."""
-    power: Step | None = None
+    power: Mapping[str, Step] = field(default_factory=dict)
     folds: tuple[Fold, ...] = ()
 
     @property
     def preparations(self) -> list[Step]:
-        return [*self.conditions.values(), *filter(None, [self.power])]
+        return [*self.conditions.values(), *self.power.values()]
 
     def with_first_seed(self) -> "PlannedConsultation":
         runs = {

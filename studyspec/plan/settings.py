@@ -219,6 +219,8 @@ class PowerSettings(Settings):
     revision = 2
     domain: Domain
     windows: int
+    counted: int | None = None
+    """Those of the windows that the primary's `months` keep."""
     candidates: int
     thresholds: Thresholds
     bootstrap: Bootstrap

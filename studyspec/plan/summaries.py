@@ -111,7 +111,5 @@ class PowerSummary(Summary):
     detectable_effect: float | None
     """The gain in the primary that is adopted in 80% of trials. None with too few windows to adopt."""
     trials: int
-    windows: int | None = None
-    """How many of the design's windows the primary counts."""
     years_needed: int | None = None
     """For the interval to show a true gain of `min_effect` in 80% of trials. None when that is 0."""

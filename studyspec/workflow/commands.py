@@ -59,7 +59,7 @@ def report(study: Study, options: Options) -> Outputs:
 def estimate_power(study: Study, options: Options) -> dict[str, Artifact]:
     with Context.exclusive(options, study) as context:
         state = context.state(study)
-        steps = {name: planned.power for name, planned in state.plan.consultations.items() if planned.power}
+        steps = {name: step for one in state.plan.consultations.values() for name, step in one.power.items()}
         advance(context, state, lambda now: next(actions.run(now, steps.values(), now.keys), None))
         return dict(zip(steps, state.artifacts(steps.values(), state.keys), strict=True))
 

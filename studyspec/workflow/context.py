@@ -9,7 +9,7 @@ from pathlib import Path
 from studyspec.audit.governance import rules, seal
 from studyspec.audit.governance.permits import checking_permit
 from studyspec.audit.governance.state import StudyState
-from studyspec.audit.ledger.events import Evaluated, Event, Frozen, Sealed
+from studyspec.audit.ledger.events import Event, Pinning, Sealed
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.results.record import StudyRecord, record_paths, refuse_lost_history
 from studyspec.audit.storage.code import code_address
@@ -151,7 +151,7 @@ class Context:
         run_steps(requests, self.executor, self.progress, learn)
 
     def _keep(self, event: Event) -> None:
-        for pin in event.pins.values() if isinstance(event, Evaluated | Frozen) else ():
+        for pin in event.pins.values() if isinstance(event, Pinning) else ():
             self.workspace.keep(pin)
 
     def _upgrade(self) -> None:

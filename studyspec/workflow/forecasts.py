@@ -32,10 +32,10 @@ from studyspec.workflow.loop import advance
 from studyspec.workflow.preview import why_missing
 
 
-def shown_values(context: Context, reading: Reading, event: Read) -> Array:
-    """The first member's values, for a user who names the months. Nothing is shown unrecorded."""
+def shown_values(context: Context, reading: Reading, event: Read | None) -> Array:
+    """The first member's values, for a user who names the months. One `event` records all the stores."""
     _, values = next(context.gate.fields(reading, context.checking_permit(reading)))
-    if reading.observed:
+    if reading.observed and event:
         context.record(event)
     return values
 
@@ -71,17 +71,17 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
         months = Months(issued.first - run.domain.context + 1, issued.last)
         known_as = (*map(keys.identity, models), *weights(trained), *([name] if name in BASELINES else []))
         event = Read(study=study.name, months=months, purpose="forecast", models=known_as)
-        maps = [
-            shown_values(context, Reading(steps.source(store), run.domain.space(), "train", months), event)
-            for store in run.stores
-        ]
+        readings = [Reading(steps.source(store), run.domain.space(), "train", months) for store in run.stores]
+        maps = [shown_values(context, one, None if at else event) for at, one in enumerate(readings)]
         stores = open_stores(
             {role: tuple(state.artifacts(needs, keys)) for role, needs in data.items()}, "train"
         )
         dataset = forecast_from(run, trained, stores, maps, months, context.device)
         dataset = with_units(dataset, context.gate.units(data["fit"][0].readings[0]))
     synthetic = ", from synthetic data" if run.stores[0].spec.simulator else ""
-    title = f"{study.name}: {name}, issued {month_name(issued.last)}{synthetic}"
+    title = (
+        f"{study.name}: {name}, issued {issued if len(issued) > 1 else month_name(issued.last)}{synthetic}"
+    )
     return dataset.assign_attrs(title=title, checkpoint_sha256=" ".join(weights(trained)))
 
 
@@ -127,6 +127,11 @@ def _fold_for(issued: Months, run: Run, steps: StepFactory, state: StudyState) -
         needed = [steps.in_fold(fold).fit(run.stores[0]), *steps.in_fold(fold).models(run).values()]
         keys = state.pinned_keys(state.pins_behind(needed[1:]))
         if all(state.workspace.has(keys.key(step)) for step in needed):
+            if issued.last > fold.issued.last and fold.fitted.last > fold.issued.last >= issued.first:
+                raise InputError(
+                    f"--issued {issued} reaches past {fold}, which trained on later months. Name months "
+                    f"within {fold.issued}, or export all folds with --split validation."
+                )
             return fold
         if fold.split != "test":
             raise InputError(

@@ -21,7 +21,7 @@ def test_from_plan_to_bundle(study, tmp_path_factory):
     assert "fold 3  1996-01..2008-08  2008-08..2009-08" in study.run("plan").out
     assert "With 45 windows" in study.run("power").out
     assert "Development folds" in study.run("execute", "--no-consult").out
-    assert set(study.kinds()) == {"sealed", "read"}
+    assert study.kinds() == ["read", "sealed", "developed"]
     assert study.column("SELECT DISTINCT fold FROM checkpoints WHERE run = 'net'") == [1]
     assert study.column("SELECT max(issued) FROM window_stats WHERE split = 'development'") == ["2005-08"]
     log = study.run("execute").err
@@ -42,6 +42,7 @@ def test_from_plan_to_bundle(study, tmp_path_factory):
     frozen = study.run("freeze").out
     assert "fitted on    1996-01..2009-12" in frozen and "(net#2)" in frozen
     study.run("final-test")
+    assert "has taken 1 look at 2006-01 to 2009-12. Test" in study.page_one()
     tested = "SELECT [count(DISTINCT run), count(DISTINCT issued)] FROM window_stats WHERE split = 'test'"
     assert study.column(tested) == [[5, 45]]
     study.run("forecast", "study.yaml", "net", "--issued", "2018-12")
@@ -57,12 +58,32 @@ def test_no_run_trains_on_validation_months_without_a_look(study):
     hindcast(study, BLOCKED).run("execute", "--no-consult")
     assert not study.sql("FROM checkpoints") and not study.sql("FROM scores")
     study.run("execute")
+    assert (
+        "reaches past fold 1"
+        in study.run("forecast", "study.yaml", "net", "--issued", "1999..2003", code=2).err
+    )
     assert "synthetic train months" in study.run("power").out
     study.edit("consultations:", "  other: {like: net, seed: 1}\nconsultations:")
     for options in ([], ["--no-consult"], ["--until", "other"]):
         study.run("execute", *options)
     assert not study.sql("FROM checkpoints WHERE run = 'other'")
     study.run("verify")
+
+
+@pytest.mark.parametrize("candidate", ["lim", "net"])
+def test_a_run_that_development_folds_scored_is_post_hoc_on_those_months(study, candidate):
+    runs, folds = (
+        NETWORK.replace("[net]", f"[{candidate}]").partition("final_test")[0],
+        "folds: {scheme: fixed}",
+    )
+    hindcast(study, f"{{train: 1996..2009, development: 2006..2009, validation: 2010..2013, {folds}}}", runs)
+    study.run("execute", "--no-consult")
+    hindcast(study, f"{{train: 1996..2005, validation: 2006..2009, {folds}}}", runs)
+    study.run("execute")
+    assert study.column("SELECT post_hoc FROM decisions") == [True]
+    assert "had used some of those months before, outside any look" in study.page_one()
+    study.run("bundle")
+    study.run("verify", "tiny.bundle.zip")
 
 
 def test_a_change_of_folds_needs_an_amendment_and_is_told_once(study):

@@ -79,6 +79,18 @@ def test_a_tight_interval_around_zero_rules_a_gain_out(study, branches, taken):
     study.run("verify")
 
 
+def test_power_is_told_for_each_primary_with_its_own_windows(study):
+    header = HEADER.replace("thresholds:", "thresholds:\n  may: {primary: {metric: rmse, months: [4, 5]}}")
+    pairs = "[{name: a, thresholds: adoption}, {name: b, thresholds: may}]"
+    study.write(
+        header,
+        FROM_FILE,
+        f"consultations:\n  c: {{reference: zero, candidates: [lim], comparisons: {pairs}}}\n",
+    )
+    first, second = study.run("power").out.splitlines()
+    assert first.startswith("c, a: With 41 windows") and second.startswith("c, b: With 8 windows")
+
+
 def test_too_few_windows_adopt_nothing_and_validate_says_so(study):
     study.write(
         HEADER.replace("validation: 2006..2009", "validation: 2006-01..2007-04"), FROM_FILE, CLEAR_WIN

@@ -10,7 +10,7 @@ from studyspec.audit.reports.document import Basis, Figure
 _SCHEMES = {
     "fixed": "Everything was fitted once, on the train months.",
     "rolling": "Each fold was fitted afresh on the months up to its first forecast, and on no later one.",
-    "blocked": "Each fold was fitted afresh on all other months, so it trained on later years too.",
+    "blocked": "Each fold was fitted afresh on earlier months and, after a gap, on later years too.",
 }
 
 

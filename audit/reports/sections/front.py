@@ -158,7 +158,7 @@ def _outcomes(result: Result) -> Iterator[tuple[Row, str]]:
             if row.reference == ruling.reference or ruling.outcome == "adopted":
                 yield row, f"{outcome} ({why})" if why else outcome
             else:
-                yield row, f"{row.verdict or 'undefined'}, which does not decide"
+                yield row, row.verdict or "undefined"
     for row in judgement.rows if not judgement.rulings else ():
         if row.metric == judgement.rows[0].metric:
             yield row, row.verdict or "undefined"

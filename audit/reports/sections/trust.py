@@ -9,14 +9,13 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.trained import trained_runs
-from studyspec.audit.results.verdict import merge_faults
 
 _MOST_RULES = 2
 
 
 def facts(context: ReportContext) -> dict[str, str]:
     found = {
-        "Merge": " ".join(merge_faults(context.evidence)),
+        "Merge": " ".join(context.evidence.merge_faults),
         "Evidence": _tiers(context),
         "Rule": _rules(context),
         "Looks": f"{budget(context)} {_workspace_looks(context)}".strip(),
@@ -51,8 +50,16 @@ def _workspace_looks(context: ReportContext) -> str:
     target, months = context.record.stores.get(context.record.target or ""), context.record.splits.validation
     if target is None or target.simulated:
         return ""
-    looks = words.counted(len(context.evidence.ledger.touching(months, *seal.READS)), "look")
-    return f"Across all its studies, the workspace has taken {looks} at {words.span(months)}."
+    ledger = context.evidence.ledger
+    looks = words.counted(len(ledger.touching(months, "look", "test_read")), "look")
+    first = min(
+        (look.number for look in context.evidence.history.find(events.Look)), default=len(ledger.entries)
+    )
+    earlier = [entry for entry in ledger.touching(months, "read", "developed") if entry.number <= first]
+    entries = words.named(str(entry.number) for entry in earlier).replace("`", "") if earlier else ""
+    used = f" It had used some of those months before, outside any look (ledger entry {entries})."
+    taken = f"Across all its studies, the workspace has taken {looks} at {words.span(months)}."
+    return taken + used if earlier else taken
 
 
 def _later(context: ReportContext) -> Iterator[str]:
@@ -83,8 +90,10 @@ def _tiers(context: ReportContext) -> str:
 def _rules(context: ReportContext) -> str:
     rules: dict[str, list[str]] = {}
     for result in (result for result in context.evidence.consultations if result.current):
+        several = any(pair.further for pair in result.declaration.comparisons)
+        each = " This must hold against each reference." if several else ""
         for thresholds in filter(None, (pair.thresholds for pair in result.declaration.comparisons)):
-            rules.setdefault(phrases.rule(context, thresholds), []).append(result.name)
+            rules.setdefault(phrases.rule(context, thresholds) + each, []).append(result.name)
     if len(rules) > _MOST_RULES:
         return "The comparisons have different rules, which stand with their results below."
     return " ".join(

@@ -36,7 +36,8 @@ class Measure(Section):
     @property
     def scope(self) -> str:
         """Such as ` at leads 6–12, issued in Feb, Mar`. Empty where all forecasts count."""
-        parts = ["at leads {}–{}".format(*self.leads)] if self.leads else []
+        first, last = self.leads or (0, 0)
+        parts = [f"at lead {first}" if first == last else f"at leads {first}–{last}"] if self.leads else []
         parts += [f"issued in {', '.join(MONTH_NAMES[m - 1] for m in self.months)}"] if self.months else []
         return f" {', '.join(parts)}".rstrip()
 
@@ -131,7 +132,10 @@ class DiagnosticSpec(Section):
 
 
 class FinalTest(Section):
-    model: str = Field("adopted", description="A run, or the last adopted candidate, else the reference.")
+    model: str = Field(
+        "adopted",
+        description="A run, or the last adopted candidate, else the first consultation's reference.",
+    )
     references: Names = Field((), description="Runs to compare it with, besides the baselines.")
     after: Names = Field((), description="Studies that must be closed first.")
     metrics: Names = Field(("rmse",), min_length=1, description="Metrics that get intervals.")

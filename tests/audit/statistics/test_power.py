@@ -69,7 +69,7 @@ def test_only_the_primarys_leads_and_months_count(pilots):
     outside = ~np.outer(np.isin(np.arange(335) % 12, (1, 2, 3)), np.isin(np.arange(14), range(5, 12)))
     found = estimate(pilots, **scope)
     assert found == estimate(spoiled(outside), **scope)
-    assert found.windows == 57 and found.detectable_effect > 0 and found.years_needed >= 5
+    assert found.detectable_effect > 0 and found.years_needed >= 5
 
 
 @pytest.mark.parametrize("metric", ["nino34_corr", "nino34_rmse"])
