@@ -2,14 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint types tree docs test-lowest test-slurm test-gpu bench bench-gpu
+.PHONY: demo test lint types tree docs test-quick test-slow test-lowest test-slurm test-gpu bench bench-gpu
 
 demo: .venv/.demo
 	$(BIN)/studyspec demo
 
-# Two workers with one thread each: the tests are many and small.
-test: lint types
-	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadgroup -q
+# Two workers with one thread each, since the tests are many and small. mypy runs beside them.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 2 --dist loadgroup -q
+
+test: lint
+	$(MAKE) --jobs 2 --old-file tree types test-quick
+
+test-quick: .venv/.dev
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.dev
+	$(PYTEST) -m slow
 
 # With each dependency at the lowest version that pyproject.toml allows. Packages named in PINNED stay at the version
 # in constraints.txt. TESTS chooses the tests.
@@ -62,7 +70,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[demo,dev]'
+	$(INSTALL) $(PIP_FLAGS) --editable '.[demo,dev]'
 	@touch $@ .venv/.demo
 
 # The benchmarks use only the public Earthformer's model file, which needs none of its other dependencies.

@@ -99,6 +99,7 @@ def test_a_crashed_final_test_completes_for_the_same_protocol_only(folder):
     folder.run("final-test", code=3)
 
 
+@pytest.mark.slow
 def test_three_random_kills():
     crashes = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "crashes.py")
     assert [differing for _, differing in crashes["trials"](3)] == [[], [], []]

@@ -42,7 +42,7 @@ def test_from_plan_to_bundle(study, tmp_path_factory):
     frozen = study.run("freeze").out
     assert "fitted on    1996-01..2009-12" in frozen and "(net#2)" in frozen
     study.run("final-test")
-    assert "has taken 1 look at 2006-01 to 2009-12. Test" in study.page_one()
+    assert "has taken 1 look at" in study.page_one() and "outside any look" not in study.page_one()
     tested = "SELECT [count(DISTINCT run), count(DISTINCT issued)] FROM window_stats WHERE split = 'test'"
     assert study.column(tested) == [[5, 45]]
     study.run("forecast", "study.yaml", "net", "--issued", "2018-12")

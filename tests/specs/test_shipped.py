@@ -35,7 +35,10 @@ def test_phase_b_has_its_published_window_counts(folder):
 
 @pytest.mark.parametrize(
     ("name", "comparisons"),
-    [("phase_a", ["a1", "a1_replication", "a2", "a3"]), ("final_test", ["backbones", "first", "second"])],
+    [
+        pytest.param("phase_a", ["a1", "a1_replication", "a2", "a3"], marks=pytest.mark.slow),
+        ("final_test", ["backbones", "first", "second"]),
+    ],
 )
 def test_the_three_studies_rehearse_to_a_verified_pdf(folder, name, comparisons):
     """On a coarser grid and shorter windows, which change no path through the code."""
@@ -83,6 +86,7 @@ consultations:
 
 
 @pytest.mark.usefixtures("no_reports")
+@pytest.mark.slow
 def test_an_input_that_carries_signal_beats_its_twin_and_a_shifted_one_does_not(folder):
     folder.run("init", "--example", "indian_ocean")
     folder.write(HEADER, PLANTED)

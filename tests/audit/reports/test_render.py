@@ -44,6 +44,7 @@ def test_users_text_stays_text_and_the_page_stands_alone(rich_report):
     assert addresses and all("".join(address).startswith(("data:", "#")) for address in addresses)
 
 
+@pytest.mark.slow
 def test_another_process_gives_the_same_bytes_from_the_evidence_alone(plain):
     plain.run("execute")
     for unneeded in ("sst.nc", "workspace/results.duckdb"):

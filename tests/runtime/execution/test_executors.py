@@ -65,6 +65,7 @@ def test_two_workers_give_the_serial_result_and_none_starts_when_it_is_cached(tm
         parallel.run("execute", "--jobs", 2)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_and_a_failed_step_stop_only_what_depends_on_them(tmp_path):
     folder, pools, started = two_runs(tmp_path), [], []
     runs = "  endless: {like: net, protocol: endless}\n  wild: {like: net, protocol: wild}\n"
@@ -101,6 +102,7 @@ def test_a_killed_worker_and_a_failed_step_stop_only_what_depends_on_them(tmp_pa
     assert started and all(process.returncode is not None for process in started)
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_killed_coordinator(tmp_path):
     folder = two_runs(tmp_path, steps=1_000_000)
     with folder.spawn(

@@ -109,6 +109,7 @@ def test_a_node_loads_no_request_but_the_one_that_was_submitted(tmp_path):
     assert "changed after its job was submitted" in job.read("failure")[1]
 
 
+@pytest.mark.slow
 def test_a_signal_stops_training_at_a_snapshot_from_which_it_resumes_exactly(tmp_path):
     whole, broken, taken = two_runs(tmp_path / "whole"), two_runs(tmp_path / "broken"), []
     whole.run("execute")
