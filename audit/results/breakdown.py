@@ -10,6 +10,7 @@ from studyspec.audit.statistics.methods import METHODS, current
 from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.statistics.scores import defined
+from studyspec.language.metrics import Metric, correlation
 from studyspec.language.schema.rules import Measure
 from studyspec.plan.steps import RunRef
 
@@ -52,9 +53,9 @@ def by_lead(
     for lead in range(1, result.domain.horizon + 1):
         pair = Pair.of(metric, ours, theirs, result.domain, (lead, lead))
         pair = pair if reference else _against_itself(pair)
-        offset = 0.0 if reference else float(pair.values[1].mean())
-        ends = pair.delta, *pair.calibrated(method.window_variance(pair), level, 1)
-        estimates.append(LeadEstimate(lead, *(defined(end + offset) for end in ends)))
+        ends = np.array([pair.delta, *pair.calibrated(method.window_variance(pair), level, 1)])
+        ends = ends if reference else np.clip(ends + pair.values[1].mean(), *_range(pair.scorer.metric))
+        estimates.append(LeadEstimate(lead, *map(defined, ends)))
     return Breakdown(run, reference, metric, month, estimates)
 
 
@@ -78,6 +79,13 @@ def breakdowns(result: Result) -> Iterator[Breakdown]:
     for index in result.domain.boxes():
         for one, other in [(candidate, None), (reference, None), (candidate, reference)]:
             yield from by_start_month(result, one, other, f"{index}_corr")
+
+
+def _range(metric: Metric) -> tuple[float, float]:
+    """What a score can be. A symmetric interval on few windows reaches further."""
+    if metric.formula is correlation:
+        return -1, 1
+    return (0 if metric.direction < 0 else -np.inf), np.inf
 
 
 def _seeds(result: Result, run: RunRef) -> list[WindowStats]:

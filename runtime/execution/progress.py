@@ -20,3 +20,9 @@ class Progress:
 
     def finished(self, step: Step, failed: bool) -> None:
         pass
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s" if seconds >= 1 else "<1 s"
+    return f"{seconds / 60:.2g} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -9,8 +9,8 @@ from studyspec.months import Months
 from studyspec.plan import cost
 from studyspec.plan.plan import Plan
 from studyspec.plan.settings import TrainSettings
+from studyspec.runtime.execution.progress import duration
 from studyspec.runtime.models.modes import expected_mode
-from studyspec.workflow.bars import duration
 from studyspec.workflow.preview import Preview, StepPreview
 
 

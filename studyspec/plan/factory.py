@@ -163,7 +163,7 @@ class StepFactory(StoreFactory):
     def _fold_of(self, run: Run) -> Fold | None:
         """None for a run that is the same in every fold."""
         cut = (self._cut(store).fold for ancestor in run.lineage() for store in ancestor.stores)
-        return next(filter(None, cut), None)
+        return self.fold and next(filter(None, cut), None)
 
     def _target(self) -> tuple[Store, ...]:
         assert self.study.target

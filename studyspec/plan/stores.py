@@ -120,6 +120,8 @@ class StoreFactory:
 
     def wavelets(self, store: Store, part: Part, splits: Splits | None = None) -> Step:
         anomalies, match = self.part(store, part, splits), store.matched_to if part == "train" else None
+        if (label := f"transform {anomalies.label.removeprefix('store ')}") in self._steps:
+            return self._steps[label]
         inputs: Inputs = {"part": (anomalies,)}
         if part != "train":
             inputs["train"] = (self.wavelets(store, "train"),)
@@ -127,7 +129,7 @@ class StoreFactory:
             inputs["match"] = (self.wavelets(match, "train"),)
         holdout = tuple(sorted(match.spec.holdout)) if match else ()
         settings = WaveletSettings(grid=store.domain.space(), match_holdout=holdout)
-        return self.once(Step(f"transform {anomalies.label.removeprefix('store ')}", settings, inputs))
+        return self.once(Step(label, settings, inputs))
 
     def _anomalies(self, store: Store, role: str, months: Months, without: tuple[Months, ...]) -> Step:
         settings = AnomalySettings(grid=store.domain.space(), months=months, without=without)

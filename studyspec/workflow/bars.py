@@ -10,7 +10,7 @@ from rich.console import Console
 
 from studyspec.plan.cost import OVERHEAD
 from studyspec.plan.steps import Step
-from studyspec.runtime.execution.progress import Progress
+from studyspec.runtime.execution.progress import Progress, duration
 from studyspec.workflow.context import Options
 
 _WORTH_A_LINE = 1.0  # seconds
@@ -31,12 +31,6 @@ def with_bars(options: Options) -> Iterator[Options]:
     )
     with drawn:
         yield replace(options, progress=_Bars(drawn))
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s" if seconds >= 1 else "<1 s"
-    return f"{seconds / 60:.2g} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 class _Bars(Progress):
