@@ -40,6 +40,7 @@ def fresh(folder):
     return folder
 
 
+@pytest.mark.slow
 def test_ctrl_c_then_sigterm_resume_from_the_snapshot(fresh, undisturbed):
     for number in (signal.SIGINT, signal.SIGTERM):
         outcome = Child(fresh, "execute", signal_after=(SNAPSHOT, 2, number)).outcome()
@@ -51,6 +52,7 @@ def test_ctrl_c_then_sigterm_resume_from_the_snapshot(fresh, undisturbed):
     assert results(fresh) == undisturbed and kept and kept <= manifests(fresh)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_under_each_writer_in_turn(fresh, undisturbed):
     kept = set()
     for writer, size in [

@@ -92,6 +92,7 @@ def test_a_change_of_folds_needs_an_amendment_and_is_told_once(study):
     assert study.run("execute", code=3).err.splitlines()[1:-1] == ["  first: scheme.months: 16 → 12"]
 
 
+@pytest.mark.slow
 def test_a_rehearsal_and_two_jobs(study):
     hindcast(study, BLOCKED)
     assert "final_test (E2-SIM, synthetic)" in study.run("execute", "--rehearse").out
@@ -116,6 +117,7 @@ def test_cells_that_become_land_cost_no_look(study):
     assert set(study.kinds()) <= {"sealed", "read"}
 
 
+@pytest.mark.slow
 def test_a_pretraining_record_stops_where_a_development_fold_begins(study):
     observed = "{path: sst.nc, allowed_use: pretrain_forecast, months: 1985..2005}"
     hindcast(

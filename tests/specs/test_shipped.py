@@ -36,10 +36,11 @@ def test_phase_b_has_its_published_window_counts(folder):
 @pytest.mark.parametrize(
     ("name", "comparisons"),
     [
-        pytest.param("phase_a", ["a1", "a1_replication", "a2", "a3"], marks=pytest.mark.slow),
+        ("phase_a", ["a1", "a1_replication", "a2", "a3"]),
         ("final_test", ["backbones", "first", "second"]),
     ],
 )
+@pytest.mark.slow
 def test_the_three_studies_rehearse_to_a_verified_pdf(folder, name, comparisons):
     """On a coarser grid and shorter windows, which change no path through the code."""
     folder.run("init", "--example", name)

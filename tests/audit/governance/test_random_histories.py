@@ -155,7 +155,7 @@ def random_history(study, seed, steps, new_folder):
     return authors
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 2, 3))])
 def test_no_verdict_changes_unannounced_no_look_is_lost_and_verify_passes(study, tmp_path_factory, seed):
     authors = random_history(study, seed, 10, lambda: tmp_path_factory.mktemp("clone"))
     assert any(author.verdicts for author in authors)

@@ -54,6 +54,7 @@ class Watch(Progress):
         self.running.remove(step)
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_serial_result_and_none_starts_when_it_is_cached(tmp_path):
     serial, parallel, watch = two_runs(tmp_path / "serial"), two_runs(tmp_path / "parallel"), Watch()
     serial.run("execute")

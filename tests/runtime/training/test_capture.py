@@ -23,6 +23,7 @@ def train(tmp_path_factory):
 
 
 @pytest.mark.parametrize("task", [FORECAST, MASKED], ids=["forecast", "masked"])
+@pytest.mark.slow
 def test_captured_runs_continuations_and_resumes_end_as_the_eager_run(train, task, tmp_path, monkeypatch):
     def interrupt(done, total):
         if done == 2:
