@@ -99,7 +99,7 @@ class Author:
 
     def check_page_one(self):
         page, query = self.folder.page_one(), "SELECT candidate, reference, outcome FROM decisions"
-        verdicts = {tuple(row.values()) for row in self.folder.sql(query)}
+        verdicts = {tuple(name.partition("@")[0] for name in row.values()) for row in self.folder.sql(query)}
         assert verdicts >= self.verdicts
         self.verdicts = verdicts
         assert all(reason in page for reason in self.reasons)
