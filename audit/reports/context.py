@@ -64,9 +64,6 @@ class ResultGroup:
         candidate, reference = self.latest.pair
         return self.latest.scores[candidate], self.latest.scores[reference]
 
-    def seeds(self, one: RunScores) -> list[RunScores]:
-        return [seed for run, seed in self.latest.scores.items() if run.run == one.run.run]
-
 
 class ReportContext:
     def __init__(self, evidence: Evidence, styles: dict[RunRef, Style]) -> None:

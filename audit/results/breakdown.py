@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from studyspec.audit.results.result import Result
-from studyspec.audit.statistics.methods import METHODS, current
 from studyspec.audit.statistics.pairs import Pair
-from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.statistics.scores import defined
 from studyspec.language.metrics import Metric, correlation
 from studyspec.language.schema.rules import Measure
@@ -47,8 +45,10 @@ def by_lead(
     result: Result, run: RunRef, reference: RunRef | None, metric: str, month: int | None = None
 ) -> Breakdown:
     counts = Measure(metric=metric, months=(month,) if month else ()).counts
-    ours, theirs = ([seed.where(counts) for seed in _seeds(result, one)] for one in (run, reference or run))
-    method, level = METHODS.get(result.closing.method, current()), result.declaration.bootstrap.level
+    ours, theirs = (
+        [seed.stats.where(counts) for seed in result.seeds(one)] for one in (run, reference or run)
+    )
+    method, level = result.method, result.declaration.bootstrap.level
     estimates = []
     for lead in range(1, result.domain.horizon + 1):
         pair = Pair.of(metric, ours, theirs, result.domain, (lead, lead))
@@ -61,7 +61,7 @@ def by_lead(
 
 def by_start_month(result: Result, run: RunRef, reference: RunRef | None, metric: str) -> list[Breakdown]:
     """None where a calendar month has too few years for a correlation."""
-    enough = len(_seeds(result, run)[0].issued) >= 12 * _FEWEST_YEARS
+    enough = len(result.seeds(run)[0].stats.issued) >= 12 * _FEWEST_YEARS
     return [by_lead(result, run, reference, metric, month) for month in range(1, 13) if enough]
 
 
@@ -86,10 +86,6 @@ def _range(metric: Metric) -> tuple[float, float]:
     if metric.formula is correlation:
         return -1, 1
     return (0 if metric.direction < 0 else -np.inf), np.inf
-
-
-def _seeds(result: Result, run: RunRef) -> list[WindowStats]:
-    return [one.stats for ref, one in result.scores.items() if ref.run == run]
 
 
 def _against_itself(pair: Pair) -> Pair:

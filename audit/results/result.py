@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from studyspec.audit.governance.judgement import rivals
 from studyspec.audit.ledger import events
 from studyspec.audit.ledger.results import Judgement, Row
-from studyspec.audit.statistics.methods import METHODS, current
+from studyspec.audit.statistics.methods import METHODS, Method, current
 from studyspec.audit.statistics.records import RECORDS, Array, WindowStats
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.domain import Domain
@@ -149,9 +149,16 @@ class Result:
         contest = self.judgement.deciding if self.judgement.rulings else self.judgement.rows[0]
         return self.ref(contest.candidate), self.ref(contest.reference)
 
+    @property
+    def method(self) -> Method:
+        return METHODS.get(self.closing.method, current())
+
+    def seeds(self, run: RunRef) -> list[RunScores]:
+        return [one for ref, one in self.scores.items() if ref.run == run.run]
+
     def level(self, row: Row) -> float:
         """Of the row's deciding interval. A primary's is widened where several candidates compete."""
-        bootstrap, method = self.declaration.bootstrap, METHODS.get(self.closing.method, current())
+        bootstrap, method = self.declaration.bootstrap, self.method
         is_widened = (row.role, row.effect, bootstrap.interval) == ("primary", "candidate", "calibrated")
         return 1 - (1 - bootstrap.level) / rivals(self.declaration, method) if is_widened else bootstrap.level
 

@@ -20,7 +20,7 @@ def errors(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     runs = [str(one.run) for one in group.pair]
     basis = context.scored_basis(group.scores, [one.run for one in group.pair])
     blue = f"Blue in the last panel is where `{runs[0]}` does better."
-    seeds = [group.seeds(one) for one in group.pair]
+    seeds = [group.latest.seeds(one.run) for one in group.pair]
     blue += " Values are means over seeds." if max(map(len, seeds)) > 1 else ""
     if all(seed.has_maps for run in seeds for seed in run):
         maps = [np.mean([_error_map(seed) for seed in run], axis=0) for run in seeds]
@@ -71,7 +71,9 @@ def _case_maps(context: ReportContext, group: ResultGroup, name: str, months: Mo
     chosen = inside[:, lead]
     maps = {"observed anomaly": drawn[0].observed_maps()[chosen, lead].mean(axis=0)}
     maps |= {
-        str(one.run): np.mean([seed.maps()[chosen, lead] for seed in group.seeds(one)], axis=(0, 1))
+        str(one.run): np.mean(
+            [seed.maps()[chosen, lead] for seed in group.latest.seeds(one.run)], axis=(0, 1)
+        )
         for one in drawn
     }
     scale = Scale.of(f"Anomaly ({context.unit})", *maps.values(), centred=True)

@@ -37,7 +37,8 @@ def _lines(context: ReportContext, group: ResultGroup, index: str, lead: int) ->
             context.style(one.run),
             _years(one.stats.targets[:, lead - 1]),
             np.mean(
-                [s.stats.column(f"{index}_forecast")[0, :, lead - 1] for s in group.seeds(one)], axis=0
+                [s.stats.column(f"{index}_forecast")[0, :, lead - 1] for s in group.latest.seeds(one.run)],
+                axis=0,
             ).tolist(),
         )
         for one in group.pair
