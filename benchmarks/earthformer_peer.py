@@ -6,7 +6,7 @@ Install it with `pip install --no-deps earthformer==0.2.1 einops`.
 from earthformer.cuboid_transformer.cuboid_transformer import CuboidTransformerModel
 from torch import nn
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.network import Geometry
 
 

@@ -20,7 +20,7 @@ import torch
 from earthformer_peer import build_peer
 
 from studyspec.language.schema.domain import Domain
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.months import Months
 from studyspec.runtime.models.network import Geometry
 from studyspec.runtime.representations.wavelets import Wavelets

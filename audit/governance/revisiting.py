@@ -34,8 +34,10 @@ def _additions(
     state: StudyState, planned: PlannedConsultation, declared: Declaration, ended: events.Concluded
 ) -> events.Additions:
     earlier = [ended, *state.ledger.stages(events.Described, ended.digest)]
-    boxes = {name: box for entry in earlier for name, box in entry.declaration.domain.boxes().items()}
-    indices = [name for name, box in declared.domain.boxes().items() if boxes.get(name) != box]
+    boxes = {
+        name: box for entry in earlier for name, box in entry.declaration.domain.scored_indices().items()
+    }
+    indices = [name for name, box in declared.domain.scored_indices().items() if boxes.get(name) != box]
     known = {m for entry in earlier for m in entry.declaration.diagnostics}
     metrics = metrics_of(declared.domain)
     cases = {months for entry in earlier for months in entry.declaration.case_studies or ()}

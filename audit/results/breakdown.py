@@ -37,7 +37,7 @@ class Breakdown:
 
 def lead_metrics(result: Result) -> list[str]:
     ruled = [row.metric for row in result.judgement.rows if row.role == "primary"]
-    usual = ["rmse", "acc", *(f"{index}_corr" for index in result.domain.boxes())]
+    usual = ["rmse", "acc", *(f"{index}_corr" for index in result.domain.scored_indices())]
     return list(dict.fromkeys([*usual, *ruled[:1]]))
 
 
@@ -76,7 +76,7 @@ def breakdowns(result: Result) -> Iterator[Breakdown]:
     for run, reference in [*((run, None) for run in runs), *contests(result)]:
         yield from (by_lead(result, run, reference, metric) for metric in lead_metrics(result))
     candidate, reference = result.pair
-    for index in result.domain.boxes():
+    for index in result.domain.scored_indices():
         for one, other in [(candidate, None), (reference, None), (candidate, reference)]:
             yield from by_start_month(result, one, other, f"{index}_corr")
 

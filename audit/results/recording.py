@@ -18,7 +18,7 @@ from studyspec.audit.storage.artifacts import Pin
 from studyspec.audit.storage.code import keep_code
 from studyspec.language.findings import findings
 from studyspec.language.scope import Scope
-from studyspec.language.study import NetworkRun, Run, Store, Study
+from studyspec.language.study import Run, Store, Study, TrainedRun
 from studyspec.plan.settings import EvaluateSettings
 from studyspec.plan.steps import Step
 
@@ -119,7 +119,7 @@ class _Recorder:
                 if step in self.built
             ),
         )
-        if not isinstance(run, NetworkRun):
+        if not isinstance(run, TrainedRun):
             return record
         parent, twin_of = (
             self.plan.runs[other].name if other else None for other in (run.parent, run.twin_of)

@@ -97,8 +97,8 @@ class RunScores:
 
     @cached_property
     def added_indices(self) -> set[str]:
-        first = self.artifact.settings(EvaluateSettings).domain.boxes()
-        return {name for name, box in self.domain.boxes().items() if first.get(name) != box}
+        first = self.artifact.settings(EvaluateSettings).domain.scored_indices()
+        return {name for name, box in self.domain.scored_indices().items() if first.get(name) != box}
 
     @cached_property
     def stats(self) -> WindowStats:

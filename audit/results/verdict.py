@@ -140,7 +140,7 @@ def _development(evidence: Evidence) -> Iterator[str]:
         heading = f"Development folds inside the train months ({one.tier}, {len(one.stats.issued)} windows):"
     if seeds and evidence.tree.waiting:
         yield heading
-        shown = ["rmse", "acc", *(f"{index}_corr" for index in evidence.record.domain.boxes())]
+        shown = ["rmse", "acc", *(f"{index}_corr" for index in evidence.record.domain.scored_indices())]
         for name, found in seeds.items():
             values = {metric: [seed.get(metric) for seed in found] for metric in shown}
             means = (

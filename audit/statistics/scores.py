@@ -48,7 +48,7 @@ class Scorer:
 
 
 def scorers(domain: Domain) -> dict[str, Scorer]:
-    leads = {name: slice(box.leads[0] - 1, box.leads[1]) for name, box in domain.boxes().items()}
+    leads = {name: slice(box.leads[0] - 1, box.leads[1]) for name, box in domain.scored_indices().items()}
     return {
         name: Scorer(metric, leads[metric.index] if metric.index and metric.index_leads else slice(None))
         for name, metric in metrics_of(domain).items()
@@ -73,7 +73,7 @@ def scores(stats: WindowStats, domain: Domain) -> dict[str, float | None]:
 def lead_scores(stats: WindowStats, domain: Domain) -> dict[str, list[float | None]]:
     """Field and index skill at each lead from 1 to the horizon."""
     known = metrics_of(domain)
-    indices = [f"{index}_{name}" for index in domain.boxes() for name in ("corr", "rmse")]
+    indices = [f"{index}_{name}" for index in domain.scored_indices() for name in ("corr", "rmse")]
     return {
         name: list(map(defined, applied(known[name].formula, _statistics(known[name], stats).mean((1, 2)))))
         for name in ("rmse", "acc", "amplitude", *indices)
@@ -83,7 +83,7 @@ def lead_scores(stats: WindowStats, domain: Domain) -> dict[str, list[float | No
 def case_scores(stats: WindowStats, months: Months, domain: Domain) -> dict[str, float | None]:
     """Field and index RMSE over the forecasts, at any lead, whose target lies in the months."""
     inside, known = (months.first <= stats.targets) & (stats.targets <= months.last), metrics_of(domain)
-    names = ["rmse", *(f"{index}_rmse" for index in domain.boxes())]
+    names = ["rmse", *(f"{index}_rmse" for index in domain.scored_indices())]
     if not inside.any():
         return dict.fromkeys(names)
     return {

@@ -51,7 +51,7 @@ def _pooled(series: Sequence[Series], domain: Domain) -> Measures:
 
 
 def _member(one: Series, domain: Domain, wavelets: Wavelets) -> Measures:
-    regions, channel = ("domain", "equator", *domain.boxes()), wavelets.channel.numpy()
+    regions, channel = ("domain", "equator", *domain.scored_indices()), wavelets.channel.numpy()
     measures: Measures = {"missing_share": {}}
     anomalies = []  # for each side, (month, region)
     for side, role in enumerate(_ROLES):

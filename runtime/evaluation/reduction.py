@@ -30,7 +30,7 @@ def statistics(forecast: Forecast, observed: Any, last: Any, weights: Any, domai
         for name, statistic in field_statistics().items()
         if statistic.of
     }
-    for row, name in enumerate(domain.boxes(), FIRST_INDEX):
+    for row, name in enumerate(domain.scored_indices(), FIRST_INDEX):
         columns |= {f"{name}_forecast": values.f @ weights[row], f"{name}_observed": observed @ weights[row]}
     return columns | {f"{name}_forecast": mean[..., at] for at, name in enumerate(forecast.indices)}
 
@@ -38,7 +38,7 @@ def statistics(forecast: Forecast, observed: Any, last: Any, weights: Any, domai
 def with_running_means(columns: Columns, windows: Windows, already: Sequence[str] = ()) -> Columns:
     """A running mean reaches back into the observed context. An index forecast is `already` one."""
     averaged = dict(columns)
-    for row, (name, index) in enumerate(windows.domain.boxes().items(), FIRST_INDEX):
+    for row, (name, index) in enumerate(windows.domain.scored_indices().items(), FIRST_INDEX):
         if index.mean > 1:
             before = windows.split(windows.anomalies @ windows.weights[row])[0][:, 1 - index.mean :]
             for column in (f"{name}_observed", *(() if name in already else (f"{name}_forecast",))):

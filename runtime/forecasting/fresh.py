@@ -8,7 +8,7 @@ import xarray as xr
 
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.stores import SOLE_MEMBER
-from studyspec.language.study import NetworkRun, Run
+from studyspec.language.study import Run, TrainedRun
 from studyspec.months import Months, month_name
 from studyspec.plan.summaries import StoreSummary
 from studyspec.runtime.evaluation.forecasters import forecaster_for
@@ -56,10 +56,12 @@ def forecast_from(
     windows, fields, columns = Windows(series, domain), list[Array](), []
     seeds: Sequence[Artifact | None] = models or [None]
     for model in seeds:
-        kind = "network" if isinstance(run, NetworkRun) else run.name
+        kind = "network" if isinstance(run, TrainedRun) else run.name
         columns.append(forecaster_for(kind, model, len(stores), device).measure(windows, fields.append))
     cells = np.where(windows.ocean, np.concatenate(fields), np.float32("nan"))
-    indices = {name: np.stack([seed[f"{name}_forecast"] for seed in columns]) for name in domain.boxes()}
+    indices = {
+        name: np.stack([seed[f"{name}_forecast"] for seed in columns]) for name in domain.scored_indices()
+    }
     shaped = cells.reshape(len(columns), -1, domain.horizon, *domain.grid)
     issued = list(map(month_name, windows.issued))
     return forecast_dataset(run.stores[0].spec.quantity, shaped, indices, issued, domain)

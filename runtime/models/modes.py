@@ -1,6 +1,7 @@
 """How a device takes a training step. `plan` reads this too, so it does not import torch."""
 
-from studyspec.language.schema.runs import EarthformerSpec, Precision
+from studyspec.language.schema.models import EarthformerSpec
+from studyspec.language.schema.runs import Precision
 from studyspec.plan.settings import TrainSettings
 
 

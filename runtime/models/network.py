@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from studyspec.language.schema.runs import EarthformerSpec, ModelSpec
+from studyspec.language.schema.models import EarthformerSpec, ModelSpec
 from studyspec.runtime.models.earthformer.model import Earthformer
 from studyspec.runtime.models.geometry import Geometry
 from studyspec.runtime.models.plugins import build_plugin

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from studyspec.errors import InputError
 from studyspec.hashing import Json
 from studyspec.language.plugins import Plugin
-from studyspec.language.schema.runs import PluginSpec
+from studyspec.language.schema.models import PluginSpec
 from studyspec.runtime.models.geometry import Geometry
 
 _ROUND_OFF = 1e-5

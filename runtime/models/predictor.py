@@ -5,7 +5,7 @@ from torch import Tensor
 
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.errors import InputError
-from studyspec.language.schema.runs import PluginSpec
+from studyspec.language.schema.models import PluginSpec
 from studyspec.plan.settings import TrainSettings
 from studyspec.plan.summaries import TrainSummary
 from studyspec.runtime.models.checkpoints import read_checkpoint

@@ -17,8 +17,8 @@ def cell_areas(grid: Grid) -> Array:
 def region_weights(domain: Domain, ocean: Array) -> Array:
     """(region, cell). A row sums to 1; to 0 for a dipole, or for an equator outside the domain."""
     rows = [_mean_over(box, domain, ocean) for box in (domain, EQUATOR)]
-    for name, index in domain.boxes().items():
-        poles = [_mean_over(box, domain, ocean) for box in (index, index.minus) if box]
+    for name, index in domain.scored_indices().items():
+        poles = [_mean_over(box, domain, ocean) for box in index.boxes]
         if not all(pole.any() for pole in poles):
             raise InputError(f"The index {name} has no ocean cell. Move its box, or use a finer grid.")
         rows.append(poles[0] - sum(poles[1:]))
@@ -26,9 +26,9 @@ def region_weights(domain: Domain, ocean: Array) -> Array:
 
 
 def nino34_region(domain: Domain, needed_by: str) -> int:
-    if "nino34" not in domain.boxes():
+    if "nino34" not in domain.scored_indices():
         raise InputError(f"{needed_by} needs Niño-3.4 (5°S–5°N, 190–240°E), which lies outside the domain.")
-    return FIRST_INDEX + list(domain.boxes()).index("nino34")
+    return FIRST_INDEX + list(domain.scored_indices()).index("nino34")
 
 
 def _mean_over(box: Box, grid: Grid, ocean: Array) -> Array:

@@ -42,7 +42,7 @@ class MaskedTask:
         check_masks(settings)
         self.masks, self.representation, self.length = settings.masks, representation, domain.context
         self.objective = Objective(settings.protocol.loss, domain, representation)
-        self.nino34 = nino34_region(domain, "The index") if "nino34" in domain.boxes() else None
+        self.nino34 = nino34_region(domain, "The index") if "nino34" in domain.scored_indices() else None
         self.has_equator = bool(domain.cells(EQUATOR)[0])
         series = of_split(read_series(job, "train"), "train", settings.holdout)
         self.training, tails = set_aside(series, lambda one: domain.masked_tail(one.months), self.length)

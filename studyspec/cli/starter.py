@@ -17,7 +17,7 @@ from studyspec.language.problems import suggest
 from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
-from studyspec.language.study import networks
+from studyspec.language.study import trained_among
 from studyspec.months import Months
 
 _HELD = 60  # months in each of validation and test
@@ -43,7 +43,7 @@ def starter_spec(path: Path, data: str | None) -> str:
         store=about["store"],
         splits=(_hindcast_splits(about["months"]) if data else None) or _splits(about["months"]),
         domain=domain.model_dump(mode="json", exclude_defaults=True),
-        has_nino34="nino34" in domain.boxes(),
+        has_nino34="nino34" in domain.scored_indices(),
     )
 
 
@@ -56,7 +56,9 @@ def copy_example(name: str, folder: Path) -> list[str]:
     study = load(shipped / f"{name}.yaml")
     files = [scope.document.text.path for scope in study.scope.family.values()]
     files += {
-        shipped / f"{run.plugin.target.partition(':')[0]}.py" for run in networks(study.runs) if run.plugin
+        shipped / f"{run.plugin.target.partition(':')[0]}.py"
+        for run in trained_among(study.runs)
+        if run.plugin
     }
     for file in files:
         if (folder / file.name).exists() and (folder / file.name).read_bytes() != file.read_bytes():

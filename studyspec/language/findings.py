@@ -9,12 +9,12 @@ from studyspec.language.problems import Place, listed
 from studyspec.language.study import (
     Comparison,
     Consultation,
-    NetworkRun,
     OutsideRun,
     Run,
     Store,
     Study,
-    networks,
+    TrainedRun,
+    trained_among,
 )
 from studyspec.language.sufficiency import enough_windows
 from studyspec.language.windows import consultation_issues, selection_months
@@ -33,7 +33,7 @@ class Finding:
 
 def findings(study: Study) -> list[Finding]:
     reached = study.reached_runs()
-    runs = networks(reached)
+    runs = trained_among(reached)
     pairs = [(c, comparison) for c in study.consultations.values() for comparison in c.comparisons]
     found = [
         *(finding for pair in pairs for finding in _comparison(*pair)),
@@ -54,7 +54,7 @@ def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[
     split = consultation.spec.split
     for run, reference in product(comparison.candidates, comparison.references):
         ours, theirs = _pretraining(run), _pretraining(reference)
-        if len(networks([run, reference])) == 2 and ours != theirs:
+        if len(trained_among([run, reference])) == 2 and ours != theirs:
             message = (
                 f"`{run.name}` has {ours:,} pretraining steps and its reference `{reference.name}` has "
                 f"{theirs:,}, so the comparison confounds the budget with whatever else differs."
@@ -71,7 +71,7 @@ def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[
         for metric in (m for m in comparison.thresholds.metrics if known[m].formula is correlation):
             message = f"`zero` has no `{metric}`, so `{comparison.name}` can adopt no candidate."
             yield Finding("undefined_metric", message, comparison.place)
-    for run in networks(comparison.runs):
+    for run in trained_among(comparison.runs):
         if split == "holdout" and run.selects_on == "holdout":
             message = (
                 f"`{run.name}` is selected on the held-out members that also judge it, which flatters it."
@@ -107,11 +107,11 @@ def _months_between(study: Study) -> Iterator[Finding]:
 
 
 def _pretraining(run: Run) -> int:
-    return sum(ancestor.spec.steps for ancestor in networks(run.lineage()) if ancestor.role == "rung")
+    return sum(ancestor.spec.steps for ancestor in trained_among(run.lineage()) if ancestor.role == "rung")
 
 
-def _selected_on_validation(runs: list[NetworkRun]) -> Iterator[Finding]:
-    by_reason: dict[str | None, list[NetworkRun]] = {}
+def _selected_on_validation(runs: list[TrainedRun]) -> Iterator[Finding]:
+    by_reason: dict[str | None, list[TrainedRun]] = {}
     for run in (run for run in runs if run.selects_on == "validation"):
         by_reason.setdefault(run.spec.select.because, []).append(run)
     for because, alike in by_reason.items():
@@ -127,7 +127,7 @@ def _unaudited(run: OutsideRun) -> Finding:
     return Finding("unknown_lineage", message, run.place)
 
 
-def _unscored_members(runs: list[NetworkRun]) -> Iterator[Finding]:
+def _unscored_members(runs: list[TrainedRun]) -> Iterator[Finding]:
     """Masked and pooled runs hold members out for the sake of the runs that will start from them."""
     scoring = [run for run in runs if run.selects_on == "holdout" or (run.selects_on and not run.pooled)]
     scored = {member for run in scoring for member in run.holdout}
@@ -137,20 +137,20 @@ def _unscored_members(runs: list[NetworkRun]) -> Iterator[Finding]:
             yield Finding("unscored_holdout", message, run.place)
 
 
-def _run(run: NetworkRun) -> Iterator[Finding]:
+def _run(run: TrainedRun) -> Iterator[Finding]:
     if run.spec.weights:
         message = f"`{run.name}` starts from imported weights, whose training could not be audited."
         yield Finding("unknown_lineage", message, run.at("weights"))
     if run.selects_on == "train_tail" and not run.stores[0].spec.simulated:
         tail = selection_months(run, run.stores[0])
-        for ancestor in reversed(networks(run.lineage())[:-1]):
+        for ancestor in reversed(trained_among(run.lineage())[:-1]):
             if tail and any(_trained_on(ancestor, store, tail.first) for store in ancestor.stores):
                 message = f"`{run.name}` is selected on {tail}, which also trained `{ancestor.name}`."
                 yield Finding("lineage_overlap", message, run.place)
                 break
 
 
-def _trained_on(run: NetworkRun, store: Store, month: int) -> bool:
+def _trained_on(run: TrainedRun, store: Store, month: int) -> bool:
     """Whether the run trained on observed months from `month` on."""
     kept_out = selection_months(run, store)
     return not store.spec.simulated and (kept_out.first - 1 if kept_out else store.train.last) >= month

@@ -156,7 +156,7 @@ METRICS = {
 def metrics_of(domain: Domain) -> dict[str, Metric]:
     """Every metric of the domain: those of the field, and then those of each index."""
     found = {name: metric for name, metric in METRICS.items() if "{index}" not in name}
-    for index in domain.boxes():
+    for index in domain.scored_indices():
         for name, metric in METRICS.items():
             if "{index}" in name:
                 label = metric.label.format(index=index_label(index))

@@ -11,6 +11,7 @@ from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place
 from studyspec.language.schema.domain import Domain, Splits
 from studyspec.language.schema.forecasts import ForecastSpec
+from studyspec.language.schema.models import ModelSpec
 from studyspec.language.schema.rules import (
     OUTCOMES,
     Bootstrap,
@@ -19,7 +20,7 @@ from studyspec.language.schema.rules import (
     Outcome,
     Thresholds,
 )
-from studyspec.language.schema.runs import ModelSpec, Protocol, RungSpec
+from studyspec.language.schema.runs import Protocol, RungSpec
 from studyspec.language.schema.spec import Spec
 from studyspec.language.schema.stores import LatestYears, StoreSpec
 from studyspec.language.scope import Scope
@@ -109,7 +110,7 @@ class Store(Named):
 
 @dataclass(frozen=True, eq=False)
 class Run(Named):
-    """Something that forecasts its first store: a `BaselineRun`, an `OutsideRun` or a `NetworkRun`."""
+    """Something that forecasts its first store: a `BaselineRun`, an `OutsideRun` or a `TrainedRun`."""
 
     role: Role
     domain: Domain
@@ -146,13 +147,13 @@ class OutsideRun(Run):
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkRun(Run):
+class TrainedRun(Run):
     spec: RungSpec
     model: ModelSpec | None = None
     """None only in a spec with mistakes."""
-    parent: "NetworkRun | None" = None
+    parent: "TrainedRun | None" = None
     parent_selector: str = "best"
-    twin_of: "NetworkRun | None" = None
+    twin_of: "TrainedRun | None" = None
     zero_inputs: tuple[int, ...] = ()
     plugin: Plugin | None = None
     folder: Path = Path()
@@ -190,8 +191,8 @@ class NetworkRun(Run):
         return self.twin_of is other
 
 
-def networks(runs: Iterable[Run]) -> list[NetworkRun]:
-    return [run for run in runs if isinstance(run, NetworkRun)]
+def trained_among(runs: Iterable[Run]) -> list[TrainedRun]:
+    return [run for run in runs if isinstance(run, TrainedRun)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -292,5 +293,5 @@ class Study:
         conditions = [pair.diagnostic for c in self.consultations.values() for pair in c.comparisons]
         audited = [run for audit in [*self.diagnostics, *filter(None, conditions)] for run in audit.runs]
         named = [*self.runs, *compared, *audited, *filter(None, [self.final_model]), *self.final_references]
-        named += [run.twin_of for run in networks(named) if run.twin_of]
+        named += [run.twin_of for run in trained_among(named) if run.twin_of]
         return list(dict.fromkeys(ancestor for run in named for ancestor in run.lineage()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from studyspec.language.folds import Fold, issue_months
 from studyspec.language.schema.stores import StoreSpec
-from studyspec.language.study import Consultation, NetworkRun, Store, Study, networks
+from studyspec.language.study import Consultation, Store, Study, TrainedRun, trained_among
 from studyspec.months import Months, stretches
 
 _UNKNOWN_MEMBERS = 12
@@ -20,20 +20,20 @@ def last_unbroken(months: Sequence[Months], count: int) -> Months:
     return max(reversed(months), key=lambda stretch: min(len(stretch), count)).tail(count)
 
 
-def selection_months(run: NetworkRun, store: Store) -> Months | None:
+def selection_months(run: TrainedRun, store: Store) -> Months | None:
     """The end of the store's train months that the run selects on, and so does not train on."""
     if run.spec.task == "masked":
         return last_unbroken(store.stretches, run.domain.masked_tail(store.train))
     return last_unbroken(store.stretches, run.spec.select.months) if run.selects_on == "train_tail" else None
 
 
-def training_windows(run: NetworkRun, store: Store) -> int:
+def training_windows(run: TrainedRun, store: Store) -> int:
     """The training windows of each member of one of the run's stores."""
     left = stretches(store.train, [*store.without, *filter(None, [selection_months(run, store)])])
     return sum(max(0, len(stretch) - _length(run) + 1) for stretch in left)
 
 
-def selection_windows(run: NetworkRun, store: Store) -> int:
+def selection_windows(run: TrainedRun, store: Store) -> int:
     """The windows of each member that it selects on."""
     if run.selects_on == "validation":
         return len(issue_months(store.splits, run.domain, "validation"))
@@ -48,9 +48,9 @@ def consultation_issues(consultation: Consultation, study: Study) -> range:
     return range(months.first + domain.context - 1, months.last - domain.horizon + 1)
 
 
-def fits_in(run: NetworkRun, fold: Fold) -> bool:
+def fits_in(run: TrainedRun, fold: Fold) -> bool:
     """Whether the fold leaves the run and its ancestors something to train and to select on."""
-    cut = [(one, store.in_fold(fold)) for one in networks(run.lineage()) for store in one.stores]
+    cut = [(one, store.in_fold(fold)) for one in trained_among(run.lineage()) for store in one.stores]
     return all(
         store.stretches and training_windows(one, store) and selection_windows(one, store) > 1
         for one, store in cut
@@ -58,5 +58,5 @@ def fits_in(run: NetworkRun, fold: Fold) -> bool:
     )
 
 
-def _length(run: NetworkRun) -> int:
+def _length(run: TrainedRun) -> int:
     return run.domain.context + (0 if run.spec.task == "masked" else run.domain.horizon)

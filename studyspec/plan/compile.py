@@ -15,11 +15,11 @@ from studyspec.language.study import (
     BaselineRun,
     Comparison,
     Consultation,
-    NetworkRun,
     Run,
     Store,
     Study,
-    networks,
+    TrainedRun,
+    trained_among,
 )
 from studyspec.language.windows import fits_in
 from studyspec.plan import rehearsal
@@ -72,7 +72,7 @@ class _Compiler:
     def _run(self, run: Run) -> PlannedRun:
         models, checks = self._models(run, "validation"), list[ScoredRun]()
         if (
-            isinstance(run, NetworkRun)
+            isinstance(run, TrainedRun)
             and run.selects_on
             and not run.pooled
             and not any(r.fold for r in models)
@@ -90,7 +90,7 @@ class _Compiler:
             return {}
         forecasting = (
             run
-            for run in networks(runs)
+            for run in trained_among(runs)
             if run.selects_on and not run.pooled and all(store.observed for store in run.stores)
         )
         able = [

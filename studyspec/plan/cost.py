@@ -2,7 +2,7 @@
 
 from math import prod
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.language.windows import member_count
 from studyspec.plan.settings import TrainSettings
 from studyspec.plan.steps import Step

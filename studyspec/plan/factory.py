@@ -9,7 +9,7 @@ from studyspec.language.folds import Fold
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain
 from studyspec.language.schema.forecasts import Convention
 from studyspec.language.schema.runs import Protocol, Selection, Weighted
-from studyspec.language.study import Diagnostic, NetworkRun, OutsideRun, Run, Store, networks
+from studyspec.language.study import Diagnostic, OutsideRun, Run, Store, TrainedRun, trained_among
 from studyspec.language.windows import member_count, selection_windows, training_windows
 from studyspec.plan.settings import (
     STEP_KINDS,
@@ -36,7 +36,7 @@ class StepFactory(StoreFactory):
         """Some built-in runs have none."""
         name, fold = self.run_name(run), self._fold_of(run)
         first = RunRef(name, fold=fold.number if fold and fold.split != "test" else None)
-        if isinstance(run, NetworkRun):
+        if isinstance(run, TrainedRun):
             return {replace(first, replicate=n): self._network(run, n) for n in range(len(run.seeds))}
         if isinstance(run, OutsideRun):
             return {RunRef(name): self.in_fold(None).outside(run)}
@@ -68,7 +68,7 @@ class StepFactory(StoreFactory):
             holdout=run.holdout,
             tail=tail,
         )
-        wavelets = run.uses_wavelets if isinstance(run, NetworkRun) else self._scores_coefficients
+        wavelets = run.uses_wavelets if isinstance(run, TrainedRun) else self._scores_coefficients
         data = self.data(run.stores, "scored", _PARTS.get(split, "train"), wavelets=wavelets)
         where = f"{self._labelled(run.stores[0])}{'' if self.fold else f' {split}'}"
         where += "" if tail == TRAIN_TAIL_MONTHS else f" of {tail} months"
@@ -88,12 +88,12 @@ class StepFactory(StoreFactory):
         settings = STEP_KINDS[diagnostic.type].model_validate({"domain": domain, "holdout": holdout})
         inputs = self.data(stores, "train", "train", wavelets=True)
         if diagnostic.runs:
-            inputs["model"] = tuple(self._network(run, 0) for run in networks(diagnostic.runs))
+            inputs["model"] = tuple(self._network(run, 0) for run in trained_among(diagnostic.runs))
         store = self.shaped(stores[0])
         workload = Workload(scored=member_count(store.spec) * domain.windows(store.train))
         return self.once(Step(label, settings, inputs, workload=workload))
 
-    def train_settings(self, run: NetworkRun, seed: int) -> TrainSettings:
+    def train_settings(self, run: TrainedRun, seed: int) -> TrainSettings:
         assert run.model
         protocol = _name_free(run)
         return TrainSettings(
@@ -113,7 +113,7 @@ class StepFactory(StoreFactory):
             weights_sha256=run.spec.weights.sha256 if run.spec.weights else None,
         )
 
-    def _network(self, run: NetworkRun, replicate: int) -> Step:
+    def _network(self, run: TrainedRun, replicate: int) -> Step:
         label = with_fold(f"train {RunRef(self.run_name(run), replicate)}", self._fold_of(run))
         if label in self._steps:
             return self._steps[label]
@@ -130,7 +130,7 @@ class StepFactory(StoreFactory):
         file = self._file(run.folder, weights.path) if weights and settings.weights_sha256 else None
         return self.once(Step(label, settings, inputs, None, file, run.plugin, self._training(run)))
 
-    def _training(self, run: NetworkRun) -> Workload:
+    def _training(self, run: TrainedRun) -> Workload:
         training = scored = 0
         for store in map(self._cut, run.stores[: None if run.pooled else 1]):
             held = len(store.spec.holdout)
@@ -153,7 +153,9 @@ class StepFactory(StoreFactory):
         for consultation in study.consultations.values():
             metrics += [metric for c in consultation.comparisons for metric in c.thresholds.metrics]
             metrics += consultation.spec.diagnostics
-        return "coefficient_rmse" in metrics or any(r.uses_wavelets for r in networks(study.reached_runs()))
+        return "coefficient_rmse" in metrics or any(
+            r.uses_wavelets for r in trained_among(study.reached_runs())
+        )
 
     def _file(self, folder: Path, path: str) -> Path:
         """Beside the spec, or else under the data folder."""
@@ -170,7 +172,7 @@ class StepFactory(StoreFactory):
         return (self.study.target,)
 
 
-def _name_free(run: NetworkRun) -> Protocol:
+def _name_free(run: TrainedRun) -> Protocol:
     """The run's protocol without prose or store names, and with each setting spelled one way."""
     select, sampling = run.spec.select, run.spec.sampling
     if isinstance(sampling, Weighted) and run.pooled:

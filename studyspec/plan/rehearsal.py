@@ -4,9 +4,10 @@ from dataclasses import replace
 from functools import cached_property
 from math import gcd
 
-from studyspec.language.schema.runs import EarthformerSpec, Weighted
+from studyspec.language.schema.models import EarthformerSpec
+from studyspec.language.schema.runs import Weighted
 from studyspec.language.schema.stores import Simulator, StoreSpec
-from studyspec.language.study import NetworkRun, OutsideRun, Store, networks
+from studyspec.language.study import OutsideRun, Store, TrainedRun, trained_among
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.settings import TrainSettings
 from studyspec.plan.steps import Step
@@ -31,14 +32,14 @@ class RehearsalFactory(StepFactory):
     @cached_property
     def _longest_tail(self) -> int:
         """The months that a rung needs for its train tail, besides its training windows."""
-        rungs = (run for run in networks(self.study.reached_runs()) if run.role == "rung")
+        rungs = (run for run in trained_among(self.study.reached_runs()) if run.role == "rung")
         return max((run.spec.select.months for run in rungs if run.selects_on == "train_tail"), default=0)
 
     def outside(self, run: OutsideRun) -> Step:
         """The file forecasts the real ocean, so the linear model stands in for it."""
         return self.baseline("lim", run)
 
-    def train_settings(self, run: NetworkRun, seed: int) -> TrainSettings:
+    def train_settings(self, run: TrainedRun, seed: int) -> TrainSettings:
         settings = super().train_settings(run, seed)
         real = settings.protocol
         steps = max(2, real.steps.bit_length() - 6)  # runs of different lengths stay different

@@ -14,8 +14,9 @@ from studyspec.language.metrics import field_statistics
 from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain, Grid
 from studyspec.language.schema.forecasts import Convention
+from studyspec.language.schema.models import ModelSpec
 from studyspec.language.schema.rules import Bootstrap, Thresholds
-from studyspec.language.schema.runs import Mask, ModelSpec, Protocol
+from studyspec.language.schema.runs import Mask, Protocol
 from studyspec.language.schema.stores import Detrending
 from studyspec.plan import summaries
 

@@ -18,7 +18,7 @@ from studyspec.baselines import BASELINES
 from studyspec.errors import InputError
 from studyspec.language.folds import Fold, folds_of
 from studyspec.language.problems import suggest
-from studyspec.language.study import BaselineRun, NetworkRun, Run, Study
+from studyspec.language.study import BaselineRun, Run, Study, TrainedRun
 from studyspec.months import Months, month_name
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.steps import Reading
@@ -51,7 +51,7 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
         steps = steps.in_fold(_fold_for(issued, run, steps, state))
         models = list(steps.models(run).values())
         keys = state.pinned_keys(state.pins_behind(models))
-        for step in models if isinstance(run, NetworkRun) else ():
+        for step in models if isinstance(run, TrainedRun) else ():
             if not context.workspace.has(keys.key(step)):
                 why = why_missing(step, state)
                 raise InputError(
@@ -59,7 +59,7 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
                 )
         allow_code(models, options.allow_code)
         data = steps.data(
-            run.stores, "train", "train", wavelets=isinstance(run, NetworkRun) and run.uses_wavelets
+            run.stores, "train", "train", wavelets=isinstance(run, TrainedRun) and run.uses_wavelets
         )
 
         def due(now: StudyState) -> Iterator[actions.Action]:
@@ -101,7 +101,7 @@ def scored_forecasts(workspace: Workspace, study: str, run: str, split: str) -> 
     first = seeds[0]
     indices = {
         name: np.stack([one.stats.column(f"{name}_forecast")[0] for one in seeds])
-        for name in first.domain.boxes()
+        for name in first.domain.scored_indices()
     }
     fields = np.stack([one.maps() for one in seeds]) if all(one.has_maps for one in seeds) else None
     dataset = forecast_dataset(
@@ -145,7 +145,7 @@ def _run(name: str, state: StudyState) -> Run:
     runs: dict[str, Run] = {
         planned.name: run
         for run, planned in state.plan.runs.items()
-        if isinstance(run, NetworkRun) and run.selects_on and all(store.observed for store in run.stores)
+        if isinstance(run, TrainedRun) and run.selects_on and all(store.observed for store in run.stores)
     }
     runs |= {baseline: BaselineRun.on(baseline, target) for baseline in BASELINES} if target else {}
     if name not in runs:

@@ -42,7 +42,7 @@ def map_panel(title: str, field: Array, scale: Scale, domain: Domain) -> Panel:
     (south, north), (west, east) = domain.lat, domain.lon
     height = float(np.clip(_MAP_WIDTH * (north - south) / (east - west), 36, 130))
     canvas, axes = _cells(title, field, scale, (west, east, south, north), height, _BELOW)
-    for box in filter(None, (part for index in domain.boxes().values() for part in (index, index.minus))):
+    for box in (box for index in domain.scored_indices().values() for box in index.boxes):
         corner = west + (box.lon[0] - west) % 360, box.lat[0]
         size = box.lon[1] - box.lon[0], box.lat[1] - box.lat[0]
         axes.add_patch(Rectangle(corner, *size, fill=False, edgecolor=INK, linewidth=0.5))

@@ -28,7 +28,7 @@ def errors(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
         yield Figure(
             "Error by place", f"RMSE over all windows and leads. {blue} {_land(group)}", basis, panels
         )
-    for metric in ("rmse", *(f"{index}_rmse" for index in group.domain.boxes())):
+    for metric in ("rmse", *(f"{index}_rmse" for index in group.domain.scored_indices())):
         grids = [np.mean([_by_month_and_lead(seed, metric) for seed in run], axis=0) for run in seeds]
         if all(np.isfinite(grid).any() for grid in grids):
             windows = group.pair[0].stats.shape[1]
@@ -88,7 +88,7 @@ def _case_maps(context: ReportContext, group: ResultGroup, name: str, months: Mo
 
 
 def _land(group: ResultGroup) -> str:
-    return "Land is grey" + (", and each index has its box." if group.domain.boxes() else ".")
+    return "Land is grey" + (", and each index has its box." if group.domain.scored_indices() else ".")
 
 
 def _triptych(

@@ -67,7 +67,7 @@ def differences(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
 
 def spring_barrier(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     result, (candidate, reference) = group.latest, group.latest.pair
-    for index in result.domain.boxes():
+    for index in result.domain.scored_indices():
         ours, theirs, apart = (
             by_start_month(result, run, other, f"{index}_corr")
             for run, other in [(candidate, None), (reference, None), (candidate, reference)]

@@ -63,7 +63,7 @@ def headline(context: ReportContext) -> Iterator[Table]:
 def every_metric(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
     leads = [
         f"{box.leads[0]} to {box.leads[1]} for {index_label(name)}"
-        for name, box in group.domain.boxes().items()
+        for name, box in group.domain.scored_indices().items()
     ]
     added = {index_label(index) for one in group.scores.values() for index in one.added_indices}
     added |= {f"`{run}`" for run, one in group.scores.items() if one.added_afterwards}
@@ -140,7 +140,7 @@ def _by_member(context: ReportContext, title: str, found: Scores, caution: str =
 
 
 def _of_first_index(domain: Domain, metric: str) -> list[str]:
-    return [f"{index}_{metric}" for index in domain.boxes()][:1]
+    return [f"{index}_{metric}" for index in domain.scored_indices()][:1]
 
 
 def _where(context: ReportContext, group: ResultGroup, runs: list[RunRef]) -> str:

@@ -20,7 +20,7 @@ def indices(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     shaded = [(case.first / 12, (case.last + 1) / 12) for case in cases.values()]
     caption = "Each forecast is drawn at its target month, and is the mean of its seeds."
     caption += f" Shading marks the case study {words.named(cases)}." if cases else ""
-    for index in group.domain.boxes():
+    for index in group.domain.scored_indices():
         lines = {f"Lead {lead} ({context.unit})": _lines(context, group, index, lead) for lead in leads}
         if panels := line_panels(lines, "Year", shaded=shaded, shared=True):
             title = f"{words.capital(index_label(index))} anomaly, forecast and observed"

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
 from studyspec.runtime.models.earthformer.layers import small_table
 from studyspec.runtime.models.earthformer.linear import Linear

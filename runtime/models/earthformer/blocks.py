@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
 from studyspec.runtime.models.earthformer.attention import (
     COLUMNS,

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.earthformer import names
 from studyspec.runtime.models.earthformer.blocks import axial_stack, cross_block
 from studyspec.runtime.models.earthformer.layers import ConvBlock, PatchMerge, Positions, Upsample

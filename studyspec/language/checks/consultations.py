@@ -13,11 +13,11 @@ from studyspec.language.study import (
     Comparison,
     Consultation,
     Diagnostic,
-    NetworkRun,
     OutsideRun,
     Run,
     Study,
-    networks,
+    TrainedRun,
+    trained_among,
 )
 from studyspec.language.windows import consultation_issues
 
@@ -147,7 +147,7 @@ def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Ite
 
 
 def _recipe(run: Run) -> object:
-    if not isinstance(run, NetworkRun):
+    if not isinstance(run, TrainedRun):
         return run.spec if isinstance(run, OutsideRun) else run.name
     start = (run.parent and _recipe(run.parent), run.parent_selector, run.spec.weights)
     return factors(run), run.spec.steps, run.zero_inputs, start
@@ -156,7 +156,7 @@ def _recipe(run: Run) -> object:
 def _scorable(run: Run, place: Place, study: Study, holdout_of: Run | None = None) -> Iterator[Fault]:
     """Whether the run forecasts the target or, given `holdout_of`, that run's held-out members."""
     truth = holdout_of.stores[0] if holdout_of else study.target
-    if isinstance(run, NetworkRun) and (run.spec.task == "masked" or run.pooled):
+    if isinstance(run, TrainedRun) and (run.spec.task == "masked" or run.pooled):
         yield place, f"`{run.name}` does not forecast one store", "Compare a candidate that starts `from` it."
     elif holdout_of and not run.holdout:
         yield place, f"`{run.name}` has no held-out members", "Compare rungs whose store has a `holdout`."
@@ -174,7 +174,7 @@ def _scorable(run: Run, place: Place, study: Study, holdout_of: Run | None = Non
 
 def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
     place, runs = diagnostic.place, diagnostic.runs
-    if "nino34" not in study.domain.boxes():
+    if "nino34" not in study.domain.scored_indices():
         yield place, "this diagnostic needs the Niño-3.4 box, which is not in the domain", "Remove it."
     if diagnostic.type == "distribution_shift":
         spec = study.spec.diagnostics[diagnostic.name]
@@ -188,14 +188,14 @@ def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
     elif any(
         ancestor.selects_on == "validation"
         for run in runs
-        for ancestor in networks(run.lineage())
+        for ancestor in trained_among(run.lineage())
         if ancestor in study.runs
     ):
         yield place, "a diagnostic is training-only, and this run selects on validation", "Audit another run."
 
 
 def _has_bands(run: Run) -> bool:
-    return isinstance(run, NetworkRun) and bool(run.selects_on) and len(run.stores) == 1 and run.uses_wavelets
+    return isinstance(run, TrainedRun) and bool(run.selects_on) and len(run.stores) == 1 and run.uses_wavelets
 
 
 def _final_test(study: Study) -> Iterator[Fault]:
@@ -218,7 +218,7 @@ def _final_test(study: Study) -> Iterator[Fault]:
 
 def _leaks(study: Study) -> Iterator[Fault]:
     """An inherited run was fitted under its own study's splits, which may differ from these."""
-    seen = [(run, store) for run in networks(study.reached_runs()) for store in run.stores]
+    seen = [(run, store) for run in trained_among(study.reached_runs()) for store in run.stores]
     for run, store in seen:
         if store.splits == study.splits or store.spec.simulated or (study.splits.folds and store.observed):
             continue
@@ -241,7 +241,7 @@ def _unconsulted_selection(study: Study) -> Iterator[Fault]:
         return
     looking = [c for c in study.consultations.values() if c.spec.split == "validation"]
     consulted = {a for c in looking for pair in c.comparisons for run in pair.runs for a in run.lineage()}
-    for run in networks(study.runs):
+    for run in trained_among(study.runs):
         if run.selects_on == "validation" and run not in consulted:
             cause = f"`{run.name}` selects on validation, and no consultation of this study includes it"
             yield run.place, cause, "Add it to a consultation, or select on `train_tail`."

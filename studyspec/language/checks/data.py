@@ -60,7 +60,7 @@ def _indices(study: Study) -> Iterator[Fault]:
             name.isidentifier() and name.islower() and name.isascii()
         ):
             yield place / name, f"`{name}` cannot name an index", "Use lower-case letters, digits and '_'."
-        if not all(map(study.domain.holds, filter(None, [box, box.minus]))):
+        if not study.domain.has(name, box):
             yield (
                 place / name,
                 f"the box `{name}` is not inside the domain, or holds no cell",

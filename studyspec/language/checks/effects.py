@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from studyspec.language.checks import Fault
 from studyspec.language.problems import Place
 from studyspec.language.schema.runs import BandWeights
-from studyspec.language.study import NetworkRun, OutsideRun, Store, Study, networks
+from studyspec.language.study import OutsideRun, Store, Study, TrainedRun, trained_among
 
 _OF_FILES = (
     "variable",
@@ -24,7 +24,7 @@ _OF_FILES = (
 def check_effects(study: Study) -> Iterator[Fault]:
     for store in study.stores:
         yield from _store(store, set(study.spec.stores[store.name].given()))
-    for run in networks(study.runs):
+    for run in trained_among(study.runs):
         if written := study.spec.rungs.get(run.name) or study.spec.candidates.get(run.name):
             yield from () if run.damaged else _network(run, set(written.given()))
     for outside in study.runs:
@@ -38,7 +38,7 @@ def _store(store: Store, written: set[str]) -> Iterator[Fault]:
             yield _idle(store.at(key), key, "the simulator reads no file")
 
 
-def _network(run: NetworkRun, written: set[str]) -> Iterator[Fault]:
+def _network(run: TrainedRun, written: set[str]) -> Iterator[Fault]:
     spec = run.spec
     if "reinitialize" in written and spec.reinitialize and not (run.parent or spec.weights):
         yield _idle(run.at("reinitialize"), "reinitialize", f"`{run.name}` loads no weights")

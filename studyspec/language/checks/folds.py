@@ -6,7 +6,7 @@ from studyspec.language.checks import Fault
 from studyspec.language.folds import folds_of
 from studyspec.language.problems import Place
 from studyspec.language.schema.domain import Folds, Splits
-from studyspec.language.study import OutsideRun, Study, networks
+from studyspec.language.study import OutsideRun, Study, trained_among
 from studyspec.language.windows import fits_in
 
 MAX_FOLDS = 100
@@ -63,7 +63,7 @@ def _sizes(study: Study, place: Place) -> Iterator[Fault]:
 def _runs(study: Study) -> Iterator[Fault]:
     folds = folds_of(study.splits, study.domain, "validation")
     folds += folds_of(study.splits, study.domain, "development") if study.splits.development else ()
-    for run in networks(study.reached_runs()):
+    for run in trained_among(study.reached_runs()):
         if any(ancestor.damaged for ancestor in run.lineage()):
             continue
         if run.selects_on == "validation":

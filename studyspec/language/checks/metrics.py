@@ -20,7 +20,7 @@ def check_metric(name: str, place: Place, study: Study, *, decides: bool = True)
             )
     elif any(word in name for word in ["test", *study.case_studies]):
         yield place, f"`{name}` is not a metric", NOT_IN_A_RULE
-    elif name.startswith("nino34") and "nino34" not in study.domain.boxes():
+    elif name.startswith("nino34") and "nino34" not in study.domain.scored_indices():
         fix = "Name another metric, such as `rmse`; for a run, `select: {metric: rmse}`."
         yield place, f"`{name}` needs the Niño-3.4 box, which is not in the domain", fix
     elif not study.scope.setter("domain").document.is_damaged("domain"):

@@ -9,8 +9,9 @@ from studyspec.language.checks.metrics import check_metric
 from studyspec.language.plugins import registered
 from studyspec.language.problems import listed, suggest
 from studyspec.language.schema.domain import EQUATOR
-from studyspec.language.schema.runs import BandWeights, ModelSpec, PluginSpec, Weighted
-from studyspec.language.study import NetworkRun, OutsideRun, Study, networks
+from studyspec.language.schema.models import ModelSpec, PluginSpec
+from studyspec.language.schema.runs import BandWeights, Weighted
+from studyspec.language.study import OutsideRun, Study, TrainedRun, trained_among
 from studyspec.language.windows import training_windows
 
 _STARTS = ("from", "after", "continues", "weights")
@@ -26,11 +27,11 @@ def check_runs(study: Study) -> Iterator[Fault]:
         if (
             isinstance(run, OutsideRun)
             and not run.spec.gridded
-            and run.spec.index not in study.domain.boxes()
+            and run.spec.index not in study.domain.scored_indices()
         ):
-            fix = suggest(run.spec.index, study.domain.boxes(), "Define it under `domain.indices`.")
+            fix = suggest(run.spec.index, study.domain.scored_indices(), "Define it under `domain.indices`.")
             yield run.at("index"), f"this domain has no index `{run.spec.index}`", fix
-    for run in (run for run in networks(study.runs) if run.role != "twin"):
+    for run in (run for run in trained_among(study.runs) if run.role != "twin"):
         yield from _uses(run)
         yield from _selection(run, study)
         if not any(ancestor.damaged for ancestor in run.lineage()):
@@ -55,13 +56,13 @@ def _models(study: Study) -> Iterator[Fault]:
             yield study.scope.document.at("models", name, "type"), f"unknown model type `{model.type}`", fix
 
 
-def _no_inputs(run: NetworkRun, study: Study) -> Iterator[Fault]:
+def _no_inputs(run: TrainedRun, study: Study) -> Iterator[Fault]:
     clean = not study.scope.document.is_damaged(*run.place.path) and not study.scope.lost("store")
     if clean and "like" not in getattr(study.spec, str(run.place.path[0]))[run.name].given():
         yield run.at("inputs"), f"`{run.name}` has nothing to train on", "Add `inputs: [STORE]`."
 
 
-def _uses(run: NetworkRun) -> Iterator[Fault]:
+def _uses(run: TrainedRun) -> Iterator[Fault]:
     key = "pool" if run.spec.pool else "inputs"
     for index, store in enumerate(run.stores):
         place, use = run.at(key) / index, store.spec.allowed_use
@@ -79,7 +80,7 @@ def _uses(run: NetworkRun) -> Iterator[Fault]:
             yield place, cause, "Use `modes` and `quantile_map` on inputs after the first."
 
 
-def _selection(run: NetworkRun, study: Study) -> Iterator[Fault]:
+def _selection(run: TrainedRun, study: Study) -> Iterator[Fault]:
     if run.spec.task == "masked":
         return
     select, place = run.spec.select, run.at("select")
@@ -102,7 +103,7 @@ def _selection(run: NetworkRun, study: Study) -> Iterator[Fault]:
         )
 
 
-def _start(run: NetworkRun) -> Iterator[Fault]:
+def _start(run: TrainedRun) -> Iterator[Fault]:
     starts = [key for key in _STARTS if key in run.places]
     if len(starts) > 1:
         yield run.at(starts[1]), f"`{run.name}` has several starts: {listed(starts)}", "Keep one."
@@ -113,14 +114,14 @@ def _start(run: NetworkRun) -> Iterator[Fault]:
             yield run.at(second), f"`{first}` and `{second}` exclude each other", "Keep one."
 
 
-def _task(run: NetworkRun) -> Iterator[Fault]:
+def _task(run: TrainedRun) -> Iterator[Fault]:
     if run.spec.task == "masked" and not run.spec.masks:
         yield run.at("masks"), "a masked rung needs `masks`", "Add, for example, `masks: [element]`."
     if run.spec.task == "forecast" and run.spec.masks:
         yield run.at("masks"), "a forecast rung hides nothing", "Remove `masks`, or set `task: masked`."
 
 
-def _inputs(run: NetworkRun) -> Iterator[Fault]:
+def _inputs(run: TrainedRun) -> Iterator[Fault]:
     quantities = dict.fromkeys(store.spec.quantity for store in run.stores)
     if run.spec.pool and len(quantities) > 1:
         yield run.at("pool"), f"the pool mixes {listed(quantities)}", "Pool one quantity, or use `inputs`."
@@ -135,7 +136,7 @@ def _inputs(run: NetworkRun) -> Iterator[Fault]:
             yield run.at("inputs"), cause, "Inputs are joined by member and month: give them the same."
 
 
-def _holdout(run: NetworkRun) -> Iterator[Fault]:
+def _holdout(run: TrainedRun) -> Iterator[Fault]:
     for store in run.stores:
         members = store.spec.member_names()
         trained = [
@@ -158,7 +159,7 @@ def _holdout(run: NetworkRun) -> Iterator[Fault]:
                 yield run.place, cause, "Hold the same members out of the whole lineage."
 
 
-def _sampling(run: NetworkRun) -> Iterator[Fault]:
+def _sampling(run: TrainedRun) -> Iterator[Fault]:
     if not isinstance(run.spec.sampling, Weighted):
         return
     members = run.stores[0].spec.member_names()
@@ -173,15 +174,15 @@ def _sampling(run: NetworkRun) -> Iterator[Fault]:
         yield place, f"no share is given for {listed(missing)}", "Give each one a weight."
 
 
-def _loss(run: NetworkRun) -> Iterator[Fault]:
+def _loss(run: TrainedRun) -> Iterator[Fault]:
     loss = run.spec.loss
-    if (loss.nino34 or loss.tendency) and "nino34" not in run.domain.boxes():
+    if (loss.nino34 or loss.tendency) and "nino34" not in run.domain.scored_indices():
         yield run.at("loss"), "the Niño-3.4 box is not in the domain", "Remove `nino34` and `tendency`."
     if loss.equator and not run.domain.cells(EQUATOR)[0]:
         yield run.at("loss"), "the domain has no cell within 5° of the equator", "Remove `equator`."
 
 
-def _plain_grid(run: NetworkRun) -> Iterator[Fault]:
+def _plain_grid(run: TrainedRun) -> Iterator[Fault]:
     if run.model is None or run.model.representation != "grid":
         return
     wavelet_only = {
@@ -197,7 +198,7 @@ def _plain_grid(run: NetworkRun) -> Iterator[Fault]:
         )
 
 
-def _windows(run: NetworkRun) -> Iterator[Fault]:
+def _windows(run: TrainedRun) -> Iterator[Fault]:
     tail, months = run.selects_on == "train_tail", run.spec.select.months
     for store in run.stores:
         if training_windows(run, store) < 1:
@@ -211,7 +212,7 @@ def _windows(run: NetworkRun) -> Iterator[Fault]:
         yield run.at("select") / "months", "`months` would have no effect: it is the tail's", "Remove it."
 
 
-def _parent(run: NetworkRun) -> Iterator[Fault]:
+def _parent(run: TrainedRun) -> Iterator[Fault]:
     if (parent := run.parent) is None or run.spec.reinitialize or run.spec.continues:
         return
     if run.channels != parent.channels:
@@ -230,7 +231,7 @@ def _shape(model: ModelSpec) -> object:
     return model.model_dump(exclude={"dropout"})
 
 
-def _factors(run: NetworkRun) -> Iterator[Fault]:
+def _factors(run: TrainedRun) -> Iterator[Fault]:
     if run.parent is None or not (run.spec.after or run.spec.continues):
         return
     before = factors(run.parent) | {"head": "keep", "reinitialize": ()}
@@ -246,7 +247,7 @@ def _factors(run: NetworkRun) -> Iterator[Fault]:
         yield run.at("after"), cause, "Give each factor its own rung, or use `from`."
 
 
-def factors(run: NetworkRun) -> dict[str, Any]:
+def factors(run: TrainedRun) -> dict[str, Any]:
     """What makes a run what it is, besides its start and its length."""
     protocol = {name: value for name, value in run.protocol if name != "steps"}
     return (

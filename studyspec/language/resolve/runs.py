@@ -8,9 +8,10 @@ from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place, Problems, listed, suggest
 from studyspec.language.resolve.layers import Layer, Trail, Written, layer_of, places, stack, values, without
 from studyspec.language.resolve.stores import Stores, domain_of
-from studyspec.language.schema.runs import SELECTORS, ModelSpec, PluginSpec, RungSpec
+from studyspec.language.schema.models import ModelSpec, PluginSpec
+from studyspec.language.schema.runs import SELECTORS, RungSpec
 from studyspec.language.scope import Definition, Scope
-from studyspec.language.study import BaselineRun, NetworkRun, OutsideRun, Run, Store
+from studyspec.language.study import BaselineRun, OutsideRun, Run, Store, TrainedRun
 
 ADOPTED = "adopted"
 LINKS = ("from_", "after", "continues")
@@ -80,7 +81,7 @@ class Runs:
         orphaned = parent is None and not layer.keys().isdisjoint(LINKS)
         incomplete = orphaned or not stores or ("model" in layer and not model)
         sources_damaged = any(source.damaged for source in filter(None, [protocol, *stores]))
-        run = NetworkRun(
+        run = TrainedRun(
             id=definition.id,
             place=definition.place,
             places=places(settings),
@@ -114,7 +115,7 @@ class Runs:
             base, damaged = self._written(other)
         return stack(base, own, [_START, *_ALTERNATIVES]), damaged or definition.damaged
 
-    def _parent(self, layer: Layer) -> tuple[NetworkRun | None, str]:
+    def _parent(self, layer: Layer) -> tuple[TrainedRun | None, str]:
         key = next((key for key in LINKS if key in layer), None)
         if key is None:
             return None, "best"
@@ -129,14 +130,14 @@ class Runs:
             self.problems.add(link.place, f"`@{selector}` names no checkpoint that can be loaded here", fix)
         parent = self.named(name, link.place, link.scope)
         allowed = ("rung", "candidate") if key == "from_" else ("rung",)
-        if parent and not (isinstance(parent, NetworkRun) and parent.role in allowed):
+        if parent and not (isinstance(parent, TrainedRun) and parent.role in allowed):
             cause = f"`{key.rstrip('_')}` cannot start from `{parent.name}`"
             self.problems.add(link.place, cause, f"Name a {' or a '.join(allowed)}.")
             return None, "best"
-        assert parent is None or isinstance(parent, NetworkRun)
+        assert parent is None or isinstance(parent, TrainedRun)
         return parent, "last" if key == "continues" else selector or "best"
 
-    def _model(self, layer: Layer, parent: NetworkRun | None) -> tuple[ModelSpec | None, Plugin | None]:
+    def _model(self, layer: Layer, parent: TrainedRun | None) -> tuple[ModelSpec | None, Plugin | None]:
         if "model" not in layer:
             return (parent.model, parent.plugin) if parent else (None, None)
         if (definition := self._find("model", layer)) is None:
@@ -172,10 +173,10 @@ class Runs:
         layer, place, scope = layer_of(definition), definition.place, definition.scope
         original = self.named(definition.value.of, place / "of", scope)
         zeroed = self._stores(layer["zero_inputs"], scope)
-        if not isinstance(original, NetworkRun) or original.role != "candidate":
+        if not isinstance(original, TrainedRun) or original.role != "candidate":
             if original:
                 self.problems.add(place / "of", f"`{original.name}` is not a candidate", "Name a candidate.")
-            return NetworkRun(definition.id, place, {}, True, "twin", domain_of(scope), (), RungSpec())
+            return TrainedRun(definition.id, place, {}, True, "twin", domain_of(scope), (), RungSpec())
         extra = {store.id: position for position, store in enumerate(original.stores) if position}
         if not original.damaged and any(store.id not in extra for store in zeroed):
             names = listed(store.name for store in original.stores[1:]) or "none"

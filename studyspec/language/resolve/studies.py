@@ -8,7 +8,7 @@ from studyspec.language.resolve.runs import ADOPTED, Runs
 from studyspec.language.resolve.stores import Stores, domain_of, splits_of
 from studyspec.language.schema.rules import ComparisonSpec, ConsultationSpec, Thresholds
 from studyspec.language.scope import Definition, Scope
-from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study, networks
+from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study, trained_among
 from studyspec.language.validation import NOT_IN_A_RULE
 
 
@@ -108,7 +108,7 @@ class Studies:
 
     def _on_holdout(self, comparison: Comparison, scope: Scope) -> Comparison:
         """Built-in runs forecast the same simulations as the networks that they meet."""
-        store = next((run.stores[0] for run in networks(comparison.runs) if run.stores), None)
+        store = next((run.stores[0] for run in trained_among(comparison.runs) if run.stores), None)
         references, candidates = (
             tuple(
                 self.runs.built_in(r.name, store, scope) if r.role == "built_in" and store else r

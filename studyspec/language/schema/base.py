@@ -79,3 +79,11 @@ Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 MonthRange = Annotated[
     Months, PlainValidator(_months, json_schema_input_type=str), PlainSerializer(str, return_type=str)
 ]
+
+
+def word_or_other(value: Any) -> str:
+    return "<word>" if isinstance(value, str) and not value.isdigit() else "<other>"
+
+
+def one_or_several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple | dict) else [value]

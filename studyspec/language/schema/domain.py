@@ -1,10 +1,28 @@
 """Where and when: the grid, the windows, the index boxes and the splits."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
 
-from studyspec.language.schema.base import Ascending, Count, Integer, MonthRange, Name, Number, Section
+from studyspec.language.schema.base import (
+    Ascending,
+    Count,
+    Integer,
+    MonthRange,
+    Name,
+    Number,
+    Section,
+    word_or_other,
+)
 from studyspec.months import Months
 
 TRAIN_TAIL_MONTHS = 60
@@ -14,18 +32,22 @@ Latitude = Annotated[Number, Field(ge=-90, le=90)]
 Longitude = Annotated[Number, Field(ge=-360, le=720)]
 
 
+def _once_around(lon: tuple[float, float]) -> tuple[float, float]:
+    if lon[1] - lon[0] > 360:
+        raise ValueError("the longitudes span more than 360°")
+    return lon
+
+
+Latitudes = Annotated[tuple[Latitude, Latitude], Ascending]
+Longitudes = Annotated[tuple[Longitude, Longitude], Ascending, AfterValidator(_once_around)]
+Side = Annotated[Count, Field(le=MAX_GRID_SIDE)]
+
+
 class Box(Section):
-    lat: Annotated[tuple[Latitude, Latitude], Ascending] = Field(description="Southern and northern edge.")
-    lon: Annotated[tuple[Longitude, Longitude], Ascending] = Field(
+    lat: Latitudes = Field(description="Southern and northern edge.")
+    lon: Longitudes = Field(
         description="Western and eastern edge, in degrees east. Across Greenwich, write [-60, 20]."
     )
-
-    @field_validator("lon")
-    @classmethod
-    def _once_around(cls, lon: tuple[float, float]) -> tuple[float, float]:
-        if lon[1] - lon[0] > 360:
-            raise ValueError("the longitudes span more than 360°")
-        return lon
 
     def overlaps(self, other: "Box") -> bool:
         east_west = any(
@@ -34,33 +56,83 @@ class Box(Section):
         return east_west and self.lat[0] < other.lat[1] and other.lat[0] < self.lat[1]
 
 
-class Index(Box):
-    """A box whose mean anomaly is scored like Niño-3.4."""
+class IndexBox(Section):
+    """Where an index is taken. `nino34` and the series of a store need no box."""
+
+    lat: Latitudes | None = Field(None, description="Southern and northern edge.")
+    lon: Longitudes | None = Field(None, description="Western and eastern edge, in degrees east.")
+    minus: Box | None = Field(None, description="A box to subtract, as for a dipole.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.lat is None) != (self.lon is None) or (self.minus and not self.lat):
+            raise ValueError("a box needs both `lat` and `lon`")
+        return self
+
+    @property
+    def boxes(self) -> list[Box]:
+        """Its own, and then any that is subtracted."""
+        own = [Box(lat=self.lat, lon=self.lon)] if self.lat and self.lon else []
+        return [*own, *filter(None, [self.minus])]
+
+
+Categories = Annotated[
+    Annotated[Literal["terciles"], Tag("<word>")]
+    | Annotated[tuple[Number, Number], Ascending, Tag("<other>")],
+    Discriminator(word_or_other),
+]
+
+
+class Index(IndexBox):
+    """A box's mean anomaly, or a series, which is scored like Niño-3.4."""
 
     leads: tuple[Count, Count] = Field((3, 14), description="First and last lead of its correlations.")
     mean: Literal[1, 3] = Field(1, description="3 averages each month with the two before it.")
-    minus: Box | None = Field(None, description="A box to subtract, as for a dipole.")
+    centred: bool = Field(False, description="With `mean: 3`, take the month before and the month after.")
+    categories: Categories = Field(
+        (-0.5, 0.5), description="The two edges between three categories, or each season's `terciles`."
+    )
+
+    def last_lead(self, horizon: int) -> int:
+        """A centred mean needs the following month's forecast too."""
+        return horizon - self.centred
+
+
+def _with_nino34_box(indices: Any) -> Any:
+    own = indices.get("nino34") if isinstance(indices, dict) else None
+    if not isinstance(own, dict) or own.get("lat") or own.get("lon"):
+        return indices
+    return indices | {"nino34": own | {"lat": NINO34.lat, "lon": NINO34.lon}}
 
 
 NINO34 = Index(lat=(-5, 5), lon=(190, 240))
 EQUATOR = Box(lat=(-5, 5), lon=(0, 360))
+WithNino34Box = BeforeValidator(_with_nino34_box)
 
 
 class Grid(Box):
-    lat: Annotated[tuple[Latitude, Latitude], Ascending] = Field(
-        (-30.0, 30.0), description="Southern and northern edge."
+    lat: Latitudes = Field((-30.0, 30.0), description="Southern and northern edge.")
+    lon: Longitudes = Field((120.0, 280.0), description="Western and eastern edge, in degrees east.")
+    grid: tuple[Side, Side] = Field(
+        (24, 48), description="Rows and columns. The Earthformer and the wavelets need multiples of 8."
     )
-    lon: Annotated[tuple[Longitude, Longitude], Ascending] = Field(
-        (120.0, 280.0), description="Western and eastern edge, in degrees east."
-    )
-    grid: tuple[Count, Count] = Field((24, 48), description="Rows and columns, each a multiple of 8.")
+    series: SkipJsonSchema[tuple[str, ...]] = ()
+    """Named series lie side by side in one row, so that whatever is done to each cell is done to them."""
 
-    @field_validator("grid")
-    @classmethod
-    def _halves_three_times(cls, grid: tuple[int, int]) -> tuple[int, int]:
-        if any(side % 8 or side > MAX_GRID_SIDE for side in grid):
-            raise ValueError(f"rows and columns must be multiples of 8, up to {MAX_GRID_SIDE}")
-        return grid
+    @staticmethod
+    def of_series(names: Sequence[str]) -> "Grid":
+        return Grid(grid=(1, len(names)), series=tuple(names))
+
+    @property
+    def in_eights(self) -> bool:
+        """Whether it can be halved three times."""
+        return not (self.series or self.grid[0] % 8 or self.grid[1] % 8)
+
+    def place(self, cell: int) -> str:
+        row, column = divmod(cell, self.grid[1])
+        if self.series:
+            return f"the series `{self.series[cell]}`"
+        return f"latitude {self.latitudes()[row]:.4g}, longitude {self.longitudes()[column]:.4g}"
 
     def latitudes(self) -> list[float]:
         """Cell centres, south to north."""
@@ -81,23 +153,38 @@ class Grid(Box):
         width = self.lon[1] - self.lon[0]
         reach = (box.lon[0] - self.lon[0]) % 360 + box.lon[1] - box.lon[0]
         inside = self.lat[0] <= box.lat[0] and box.lat[1] <= self.lat[1] and (reach <= width or width == 360)
-        return inside and all(self.cells(box))
+        return inside and all(self.cells(box)) and not self.series
+
+    def has(self, name: str, index: IndexBox) -> bool:
+        return name in self.series or (bool(index.boxes) and all(map(self.holds, index.boxes)))
 
 
 class Domain(Grid):
     context: Annotated[Count, Field(le=60)] = Field(12, description="Months that a forecast sees.")
     horizon: Annotated[Count, Field(le=60)] = Field(14, description="Months that it predicts.")
-    indices: dict[Name, Index] = Field({}, max_length=20, description="Index boxes besides `nino34`.")
+    indices: Annotated[dict[Name, Index], WithNino34Box] = Field(
+        {}, max_length=20, description="Index boxes besides `nino34`, and the settings of any index."
+    )
 
     def space(self) -> Grid:
-        return Grid(lat=self.lat, lon=self.lon, grid=self.grid)
+        return Grid(lat=self.lat, lon=self.lon, grid=self.grid, series=self.series)
 
-    def boxes(self) -> dict[str, Index]:
+    def on(self, grid: Grid) -> "Domain":
+        """The same windows on another grid, with the indices that can be had there."""
+        indices = {name: index for name, index in self.indices.items() if grid.has(name, index)}
+        return self.model_copy(
+            update={key: getattr(grid, key) for key in Grid.model_fields} | {"indices": indices}
+        )
+
+    def scored_indices(self) -> dict[str, Index]:
         """Every index that can be scored here, with its leads cut to the horizon."""
-        known = {"nino34": NINO34} if self.holds(NINO34) else {}
+        known = {"nino34": NINO34} if self.has("nino34", NINO34) else {}
+        known = (dict.fromkeys(self.series, Index()) or known) | self.indices
         return {
-            name: box.model_copy(update={"leads": tuple(min(lead, self.horizon) for lead in box.leads)})
-            for name, box in (known | self.indices).items()
+            name: index.model_copy(
+                update={"leads": tuple(min(lead, index.last_lead(self.horizon)) for lead in index.leads)}
+            )
+            for name, index in known.items()
         }
 
     def windows(self, months: Months) -> int:

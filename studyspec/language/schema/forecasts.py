@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
-from studyspec.language.schema.base import NonNegative, Section
+from studyspec.language.schema.base import MonthRange, NonNegative, Number, Section, one_or_several
 
 
 class Convention(Section):
@@ -16,11 +16,56 @@ class Convention(Section):
     )
 
 
-class ForecastSpec(Convention):
-    path: str = Field(description="Anomalies, as gridded NetCDF or as a `.csv` file of one index.")
-    variable: str | None = Field(None, description="The variable or column, when the choice is ambiguous.")
-    index: str = Field("nino34", description="The index that a CSV file forecasts.")
+Label = bool | int | float | str
+
+
+class ForecastContents(Section):
+    """Which values to take from a file."""
+
+    variable: str | None = Field(
+        None, description="The variable, column or sheet, when the choice is ambiguous."
+    )
+    select: dict[str, Annotated[tuple[Label, ...], BeforeValidator(one_or_several), Field(min_length=1)]] = (
+        Field({}, description="Rows or coordinates to keep. Several models are a multi-model ensemble.")
+    )
+    missing_values: tuple[Number, ...] = Field(
+        (), description="Codes for no forecast, besides the usual ones such as -9.99 and -999."
+    )
+
+
+class ForecastMeaning(Section):
+    """How a file's values relate to the truth's anomalies."""
+
+    values: Literal["anomalies", "absolute"] = Field("anomalies", description="What the file holds.")
+    base: (
+        Annotated[
+            Annotated[Literal["target"], Tag("<word>")] | Annotated[MonthRange, Tag("<other>")],
+            Discriminator(lambda value: "<word>" if value == "target" else "<other>"),
+        ]
+        | None
+    ) = Field(
+        None,
+        description="The years that its anomalies refer to, or `target` if they are defined as the truth's.",
+    )
+    mean: Literal[1, 3] | None = Field(
+        None, description="3 if the file holds three-month means, and 1 if it holds monthly values."
+    )
+    centred: bool = Field(False, description="With `mean: 3`, `lead` counts to the middle month.")
+    debias: bool = Field(
+        False, description="Remove each start month's and lead's mean error in the fitted months."
+    )
+
+
+class ForecastSpec(ForecastMeaning, ForecastContents, Convention):
+    path: str = Field(description="NetCDF, a table as text, or an Excel workbook.")
+    index: str = Field("nino34", description="The index that it forecasts, if it holds no maps.")
+
+    @property
+    def is_table(self) -> bool:
+        suffixes = (".csv", ".tsv", ".txt", ".dat", ".data", ".ascii", ".xlsx", ".xlsm")
+        return self.path.lower().removesuffix(".gz").endswith(suffixes)
 
     @property
     def gridded(self) -> bool:
-        return not self.path.lower().endswith((".csv", ".tsv", ".txt"))
+        """Whether it may be. Only the file can tell if it is."""
+        return not self.is_table and "index" not in self.model_fields_set

@@ -1,73 +1,34 @@
-"""Models, training protocols, and the runs made from them."""
+"""Training protocols, and the runs made from them."""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, model_validator
 
 from studyspec.language.schema.base import (
     Count,
     Distinct,
+    Integer,
     Names,
     NonNegative,
     Positive,
     Section,
     Seed,
     Sha256,
+    word_or_other,
 )
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
 
 SELECTORS = ("best", "last", "loss", "rmse")
 BANDS = ("lowpass", "highpass1", "highpass2", "highpass3")
 MAX_STEPS = 10_000_000
+MAX_OPTIONS = 100
 
 Mask = Literal["element", "month", "block", "middle_gap", "future_gap"]
 Precision = Literal["auto", "float32", "tf32", "bf16"]
 
 
-class NetworkSpec(Section):
-    representation: Literal["dtcwt", "grid"] = Field(
-        "dtcwt", description="What the network sees: wavelet coefficients, or plain anomalies."
-    )
-
-
-class EarthformerSpec(NetworkSpec):
-    type: Literal["earthformer"] = Field(description="The architecture.")
-    width: Annotated[Count, Field(le=1024, multiple_of=16)] = Field(64, description="A multiple of 16.")
-    heads: Count = Field(4, description="Attention heads.")
-    dropout: Annotated[NonNegative, Field(lt=1)] = Field(0.1, description="Rate of every dropout.")
-
-    @model_validator(mode="after")
-    def _heads_share_width(self) -> "EarthformerSpec":
-        if self.width % self.heads:
-            raise ValueError(f"{self.heads} heads do not divide the width {self.width}")
-        return self
-
-
-class PluginSpec(NetworkSpec):
-    """Your own network. Any further key is passed to its constructor."""
-
-    model_config = ConfigDict(extra="allow")
-
-    type: str = Field(
-        pattern=r"^([\w-]+|\w+(\.\w+)*:\w+(\.\w+)*)$", description="`module:Class`, or an entry point."
-    )
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return dict(self.model_extra or {})
-
-
-def _model_form(value: Any) -> str:
-    kind = (
-        value.get("type", "earthformer") if isinstance(value, dict) else getattr(value, "type", "earthformer")
-    )
-    return "<earthformer>" if kind == "earthformer" else "<plugin>"
-
-
-ModelSpec = Annotated[
-    Annotated[EarthformerSpec, Tag("<earthformer>")] | Annotated[PluginSpec, Tag("<plugin>")],
-    Discriminator(_model_form),
-]
+_WordOrOther = Discriminator(word_or_other)
+_Word, _Other = Tag("<word>"), Tag("<other>")
 
 
 class Rates(Section):
@@ -85,7 +46,7 @@ class BandWeights(Section):
 class Loss(Section):
     """Weights of mean squared errors."""
 
-    coefficients: NonNegative = Field(0.0, description="Normalized wavelet coefficients.")
+    coefficients: NonNegative = Field(0.0, description="The normalized values that the network predicts.")
     bands: BandWeights = Field(BandWeights(), description="Weight of each value of a band in `coefficients`.")
     field: NonNegative = Field(0.0, description="The anomaly field, over ocean cells.")
     nino34: NonNegative = Field(0.0, description="The Niño-3.4 index.")
@@ -125,13 +86,6 @@ def _both_rates(value: Any) -> Any:
     return value if isinstance(value, dict | Rates) else {"fresh": value, "reused": value}
 
 
-def _word_or_other(value: Any) -> str:
-    return "<word>" if isinstance(value, str) and not value.isdigit() else "<other>"
-
-
-_WordOrOther = Discriminator(_word_or_other)
-_Word, _Other = Tag("<word>"), Tag("<other>")
-
 Cadence = Annotated[Annotated[Literal["epoch"], _Word] | Annotated[Count, _Other], _WordOrOther]
 Boundary = Annotated[
     Annotated[Literal["all", "decoder_last_block"], _Word] | Annotated[Names, _Other], _WordOrOther
@@ -142,10 +96,15 @@ Sampling = Annotated[
 
 
 class Protocol(Section):
-    steps: Annotated[Count, Field(le=MAX_STEPS)] = Field(1000, description="Optimizer steps.")
+    steps: Annotated[Integer, Field(ge=0, le=MAX_STEPS)] = Field(
+        1000, description="Optimizer steps. 0 scores the run that it starts from as it is."
+    )
     batch: Annotated[Count, Field(le=1024)] = Field(1, description="Windows per step.")
     lr: Annotated[Rates, BeforeValidator(_both_rates, json_schema_input_type=float | Rates)] = Field(
         Rates(fresh=1e-4, reused=1e-4), description="AdamW's learning rate: one number, or one per group."
+    )
+    schedule: Literal["constant", "cosine"] = Field(
+        "constant", description="`cosine` lowers the learning rate towards 0 over the run's steps."
     )
     weight_decay: NonNegative = Field(1e-5, description="AdamW's weight decay.")
     clip: Positive = Field(1.0, description="Largest gradient norm.")
@@ -170,12 +129,15 @@ class RunSpec(Protocol):
     model: str | None = Field(None, description="The named model, when the run has no parent.")
     from_: str | None = Field(None, alias="from", description="The run to load: `RUN` or `RUN@last`.")
     weights: Weights | None = Field(None, description="An outside checkpoint to load.")
-    inputs: Names = Field((), description="Stores side by side as channels; the first is forecast.")
+    inputs: Names = Field((), description="Stores side by side; the first is forecast.")
     head: Literal["keep", "zero_output"] = Field("keep", description="`zero_output` starts at persistence.")
     reinitialize: Names = Field((), description="Tensor groups or patterns that are not loaded.")
     seed: Seed = Field(0, description="Seeds initial values, sampling, masks and dropout.")
     seeds: Annotated[tuple[Seed, ...], Field(max_length=20), Distinct] = Field(
         (), description="Replicates, instead of `seed`. Their scores are averaged."
+    )
+    vary: dict[str, Annotated[tuple[JsonValue, ...], Field(min_length=2), Distinct]] = Field(
+        {}, description="Values to try for protocol or model settings. The selection months choose."
     )
 
 
@@ -189,4 +151,11 @@ class RungSpec(RunSpec):
 
 class TwinSpec(Section):
     of: str = Field(description="The candidate that it controls for.")
-    zero_inputs: Names = Field(min_length=1, description="The inputs that it never sees.")
+    zero_inputs: Names = Field(min_length=1, description="The inputs, or single series, that it never sees.")
+
+
+class EnsembleSpec(Section):
+    of: Names = Field(min_length=1, description="Runs of equal weight. Every seed is a realization.")
+    dress: bool = Field(
+        False, description="Spread its mean by its own out-of-sample errors in the fitted months."
+    )

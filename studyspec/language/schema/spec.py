@@ -7,6 +7,7 @@ from pydantic import Field
 from studyspec.language.schema.base import Integer, MonthRange, Name, Names, Section
 from studyspec.language.schema.domain import Domain, Splits
 from studyspec.language.schema.forecasts import ForecastSpec
+from studyspec.language.schema.models import ModelSpec
 from studyspec.language.schema.rules import (
     Bootstrap,
     BranchAmendment,
@@ -15,7 +16,7 @@ from studyspec.language.schema.rules import (
     FinalTest,
     Thresholds,
 )
-from studyspec.language.schema.runs import ModelSpec, Protocol, RungSpec, RunSpec, TwinSpec
+from studyspec.language.schema.runs import EnsembleSpec, Protocol, RungSpec, RunSpec, TwinSpec
 from studyspec.language.schema.stores import StoreSpec
 
 
@@ -30,12 +31,13 @@ class Spec(Section):
     splits: Splits | None = Field(None, description="Required unless inherited.")
     stores: dict[Name, StoreSpec] = Field({}, description="Required unless inherited.")
     target: str | None = Field(None, description="The truth; optional when one store is observed.")
-    models: dict[Name, ModelSpec] = Field({}, description="Networks.")
+    models: dict[Name, ModelSpec] = Field({}, description="Networks and estimators.")
     protocols: dict[Name, Protocol] = Field({}, description="Training recipes.")
     rungs: dict[Name, RungSpec] = Field({}, description="Pretraining runs.")
     candidates: dict[Name, RunSpec] = Field({}, description="Runs that train on observed months.")
     twins: dict[Name, TwinSpec] = Field({}, description="Candidates repeated with inputs zeroed.")
     forecasts: dict[Name, ForecastSpec] = Field({}, description="Runs that come as files.")
+    ensembles: dict[Name, EnsembleSpec] = Field({}, description="Runs that combine others.")
     diagnostics: dict[Name, DiagnosticSpec] = Field({}, description="Training-only measurements.")
     baselines: Names = Field(
         ("persistence", "zero", "lim"), min_length=1, description="The built-in runs that every look scores."

@@ -1,4 +1,4 @@
-"""Stores: where monthly fields come from, and what they may be used for."""
+"""Stores: where monthly fields and series come from, and what they may be used for."""
 
 from typing import Annotated, Any, Literal
 
@@ -17,9 +17,11 @@ from studyspec.language.schema.base import (
     Seed,
     Sha256,
 )
+from studyspec.language.schema.domain import Grid, IndexBox, WithNino34Box
 
 SOLE_MEMBER = "main"
 MAX_MEMBERS = 200
+MAX_SERIES = 100
 PANGEO = "https://storage.googleapis.com/cmip6/pangeo-cmip6.csv"
 
 Address = Annotated[str, Field(pattern=r"^https?://\S+$")]
@@ -109,6 +111,17 @@ Climatology = Annotated[
 Detrending = Annotated[bool | Literal["quadratic"], BeforeValidator(_degree)]
 
 
+def _named_alike(series: Any) -> Any:
+    return {str(name): name for name in series} if isinstance(series, list) else series
+
+
+SeriesNames = Annotated[
+    dict[Name, str],
+    Field(max_length=MAX_SERIES),
+    BeforeValidator(_named_alike, json_schema_input_type=dict[str, str] | list[str]),
+]
+
+
 class StoreSpec(Section):
     like: str | None = Field(None, description="A store whose settings this one starts from.")
     path: str | None = Field(None, description="A file, glob or Zarr store; absolute or under `--data`.")
@@ -122,6 +135,18 @@ class StoreSpec(Section):
     )
     download: Download | None = Field(None, description="Where `fetch` gets the files.")
     variable: str | None = Field(None, description="Needed only when the choice is ambiguous.")
+    series: SeriesNames = Field(
+        {}, description="Index series in place of a field: your name for each variable or column."
+    )
+    member_dimension: str | None = Field(
+        None, description="With `series`: the dimension or column that tells an ensemble's members apart."
+    )
+    domain: Grid | None = Field(None, description="An input's own region and grid. Default: the study's.")
+    indices: Annotated[dict[Name, IndexBox], WithNino34Box] = Field(
+        {},
+        max_length=MAX_SERIES,
+        description="The boxes that it gives a model with `representation: indices`. Default: the domain's.",
+    )
     quantity: Name = Field("sst", description="What the field is, such as `sst` or `heat`.")
     depth_mean: Annotated[tuple[NonNegative, NonNegative], Ascending] | None = Field(
         None, description="Average over these depths, in metres."
@@ -171,4 +196,4 @@ class StoreSpec(Section):
             return tuple(sorted(self.simulator.members))
         if isinstance(self.members, dict):
             return tuple(sorted(self.members))
-        return None if self.members or self.catalog else (SOLE_MEMBER,)
+        return None if self.members or self.catalog or self.member_dimension else (SOLE_MEMBER,)

@@ -11,7 +11,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models import plugins
 from studyspec.runtime.models.network import Geometry, build_network
 from support.cli import HEADER, ONE_LOOK, SIMULATED

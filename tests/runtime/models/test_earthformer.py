@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
 from studyspec.runtime.models.earthformer.attention import COLUMNS, MONTHS, ROWS, SelfAttention
 from studyspec.runtime.models.earthformer.layers import Upsample

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.network import Geometry, build_network
 
 REFERENCE = json.loads(Path(__file__).with_name("earthformer_reference.json").read_text())

@@ -4,7 +4,7 @@ from safetensors.torch import save_file
 
 from studyspec.errors import InputError
 from studyspec.hashing import file_digest
-from studyspec.language.schema.runs import EarthformerSpec
+from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.checkpoints import read_checkpoint, read_outside
 from studyspec.runtime.models.network import Geometry, build_network
 from studyspec.runtime.training.surgery import select, set_boundary, transplant
