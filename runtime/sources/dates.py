@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studyspec.months import month_number
-from studyspec.runtime.sources.layout import Layout
+from studyspec.runtime.sources.layout import Dated
 from studyspec.runtime.sources.opening import Unreadable
 
 Date = tuple[int, float, float]
@@ -21,15 +21,27 @@ _CALENDAR_ALIASES = {
     "366": "366_day",
     "no_leap": "noleap",
 }
-_COUNTED_MONTHS = re.compile(r"(month|year)s? since +(\d+)-(\d+)(?:-(\d+))?", re.IGNORECASE)
+_NOT_A_TIME = -9e18
+"""NumPy writes an absent date as the lowest integer."""
+_COUNTED_MONTHS = re.compile(r"(month|year)s? since +(\d+)(?:-(\d+))?(?:-(\d+))?", re.IGNORECASE)
 
 
-def calendar_of(layout: Layout) -> str:
+def calendar_of(layout: Dated) -> str:
     name = layout.text(layout.time, "calendar").lower()
     return _CALENDAR_ALIASES.get(name, name)
 
 
-def dates_of(layout: Layout, name: str, times: NDArray[np.float64]) -> tuple[list[Date], float]:
+def stamps_of(layout: Dated) -> dict[int, Date]:
+    """The dates that the time axis has, by their positions in it."""
+    stamps = layout.numbers(layout.time).ravel()
+    precision = np.float32 if layout.dataset.variables[layout.time].dtype == np.float32 else np.float64
+    # A stamp on a month's first instant must not be rounded into the month before.
+    stamps += np.abs(np.spacing(stamps.astype(precision)))
+    known = np.flatnonzero(stamps > _NOT_A_TIME).tolist()
+    return dict(zip(known, dates_of(layout, layout.time, stamps[known])[0], strict=True))
+
+
+def dates_of(layout: Dated, name: str, times: NDArray[np.float64]) -> tuple[list[Date], float]:
     """The dates of the time axis or its bounds, which may have their own units; and the days in a unit."""
     units, calendar = layout.text(name, "units") or layout.text(layout.time, "units"), calendar_of(layout)
     if layout.text(layout.time, "climatology") or "modulo" in layout.dataset.variables[layout.time].attrs:
@@ -37,7 +49,7 @@ def dates_of(layout: Layout, name: str, times: NDArray[np.float64]) -> tuple[lis
     try:
         if match := _COUNTED_MONTHS.match(units):
             per_unit = 12 if match[1].lower() == "year" else 1
-            origin = month_number(int(match[2]), int(match[3])) + (int(match[4] or 1) - 1) / 31
+            origin = month_number(int(match[2]), int(match[3] or 1)) + (int(match[4] or 1) - 1) / 31
             counts = origin + times * per_unit + 1e-3
             return [(int(count), count % 1 * 30, 30) for count in counts.tolist()], 30 * per_unit
         if units.startswith("nanoseconds since"):  # which xarray may write, and cftime does not know

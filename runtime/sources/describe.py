@@ -17,11 +17,12 @@ from studyspec.runtime.sources.dates import calendar_of
 from studyspec.runtime.sources.depth import levels
 from studyspec.runtime.sources.field_reader import Cropper, FieldReader, positions
 from studyspec.runtime.sources.layout import Layout, find_layout
+from studyspec.runtime.sources.members import by_model, label, member_files
 from studyspec.runtime.sources.opening import opened
 from studyspec.runtime.sources.regrid.crop import Degrees, UnfitGrid
 from studyspec.runtime.sources.regrid.curvilinear import without_placeholders
 from studyspec.runtime.sources.regrid.rectilinear import longitude_range
-from studyspec.runtime.sources.series import all_steps, by_model, label, member_files
+from studyspec.runtime.sources.series import all_steps
 from studyspec.runtime.sources.timeline import by_month, cadence, month_fault, stamp_doubt
 from studyspec.runtime.sources.values import Attributes, is_temperature
 

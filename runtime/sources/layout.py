@@ -34,32 +34,22 @@ _STANDARD_NAMES = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dated:
+    """A variable and its time axis."""
+
     dataset: xr.Dataset
     variable: str
-    lat: str
-    lon: str
     time: str
-    depth: str | None
 
     @property
     def field(self) -> xr.Variable:
         return self.dataset.variables[self.variable]
 
-    @property
-    def plane(self) -> tuple[Hashable, ...]:
-        """The dimensions of the rows and the columns."""
-        return tuple(dict.fromkeys(self.dims(self.lat) + self.dims(self.lon)))
-
-    @property
-    def curvilinear(self) -> bool:
-        return len(self.dims(self.lat)) == 2
-
     def dims(self, name: str | None) -> tuple[Hashable, ...]:
         return self.dataset.variables[name].dims if name else ()
 
     def text(self, name: str, attribute: str) -> str:
-        return _text(self.dataset.variables[name], attribute)
+        return text_of(self.dataset.variables[name], attribute)
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A coordinate's values."""
@@ -82,16 +72,47 @@ class Layout:
         return None
 
 
+@dataclass(frozen=True)
+class Layout(Dated):
+    """A variable of maps."""
+
+    lat: str
+    lon: str
+    depth: str | None
+
+    @property
+    def plane(self) -> tuple[Hashable, ...]:
+        """The dimensions of the rows and the columns."""
+        return tuple(dict.fromkeys(self.dims(self.lat) + self.dims(self.lon)))
+
+    @property
+    def curvilinear(self) -> bool:
+        return len(self.dims(self.lat)) == 2
+
+
 def find_layout(dataset: xr.Dataset, spec: StoreSpec) -> Layout:
     variable = _choose_variable(dataset, spec)
-    lat, lon, time, depth = (_coordinate(dataset, variable, kind) for kind in _RANKS)
+    lat, lon, time, depth = (coordinate(dataset, variable, kind) for kind in _RANKS)
     if not (lat and lon):
         raise Unreadable(f"has no latitude and longitude for {variable}. A store needs monthly maps.")
     if not time:
         raise Unreadable(f"has no time axis for {variable}. A store needs monthly maps.")
-    layout = Layout(dataset, variable, lat, lon, time, depth)
+    layout = Layout(dataset, variable, time, lat, lon, depth)
     _check_dimensions(layout)
     return layout
+
+
+def labels_of(dataset: xr.Dataset, name: str) -> list[str]:
+    """A coordinate's entries as text. A dimension without a coordinate counts from 0."""
+    with failing_as(f"has an unreadable coordinate {name}"):
+        entries = dataset[name].to_numpy()
+    if entries.dtype == "S1":  # classic files spell text letter by letter
+        entries = np.array([b"".join(letters) for letters in np.atleast_2d(entries)])
+    if entries.dtype.kind == "S":
+        entries = np.char.decode(entries, errors="replace")
+    return [
+        str(entry).strip().removesuffix(".0" if entries.dtype.kind == "f" else "") for entry in entries.flat
+    ]
 
 
 def _check_dimensions(layout: Layout) -> None:
@@ -110,17 +131,19 @@ def _check_dimensions(layout: Layout) -> None:
 
 
 def _choose_variable(dataset: xr.Dataset, spec: StoreSpec) -> str:
-    maps = [str(name) for name in dataset.data_vars if _is_map(dataset, str(name))]
+    maps = [str(name) for name in dataset.data_vars if is_map(dataset, str(name))]
     if spec.variable:
         if spec.variable not in dataset.data_vars:
             raise Unreadable(f"has no variable {spec.variable}. Set `variable` to one of: {', '.join(maps)}.")
         return spec.variable
     if not maps:
-        raise Unreadable("has no variable with latitude and longitude. A store needs monthly maps.")
+        raise Unreadable(
+            "has no variable with latitude and longitude. A store needs monthly maps, or else `series`."
+        )
     series = [name for name in maps if set(dataset.variables[name].dims) & _time_dims(dataset, name)] or maps
-    warm = [name for name in series if is_temperature(_text(dataset.variables[name], "units"))]
+    warm = [name for name in series if is_temperature(text_of(dataset.variables[name], "units"))]
     standard = _STANDARD_NAMES.get(spec.quantity, set())
-    named = [name for name in series if _text(dataset.variables[name], "standard_name") in standard]
+    named = [name for name in series if text_of(dataset.variables[name], "standard_name") in standard]
     for choice in (series, named, warm if standard else []):
         if len(choice) == 1:
             return choice[0]
@@ -130,23 +153,23 @@ def _choose_variable(dataset: xr.Dataset, spec: StoreSpec) -> str:
 
 
 def _time_dims(dataset: xr.Dataset, variable: str) -> set[Hashable]:
-    time = _coordinate(dataset, variable, "time")
+    time = coordinate(dataset, variable, "time")
     return set(dataset.variables[time].dims) if time else set()
 
 
-def _is_map(dataset: xr.Dataset, name: str) -> bool:
+def is_map(dataset: xr.Dataset, name: str) -> bool:
     variable = dataset.variables[name]
-    is_bounds = any(_text(other, "bounds") == name for other in dataset.variables.values())
+    is_bounds = any(text_of(other, "bounds") == name for other in dataset.variables.values())
     if variable.ndim < 2 or variable.dtype.kind not in "iuf" or is_bounds:
         return False
-    position = [_coordinate(dataset, name, kind) for kind in ("latitude", "longitude")]
+    position = [coordinate(dataset, name, kind) for kind in ("latitude", "longitude")]
     return all(position) and not any(_evidence(name, variable, kind) for kind in ("latitude", "longitude"))
 
 
-def _coordinate(dataset: xr.Dataset, name: str, kind: str) -> str | None:
+def coordinate(dataset: xr.Dataset, name: str, kind: str) -> str | None:
     """The variable's likeliest coordinate of a kind. A 2-D position beats the 1-D axis beside it."""
     field = dataset.variables[name]
-    listed = _text(field, "coordinates").split()
+    listed = text_of(field, "coordinates").split()
     ranks = {
         str(key): (other.ndim, evidence, key in listed, key in field.dims)
         for key, other in dataset.variables.items()
@@ -159,10 +182,10 @@ def _coordinate(dataset: xr.Dataset, name: str, kind: str) -> str | None:
 def _evidence(name: str, variable: xr.Variable, kind: str) -> int:
     """How strongly a variable claims to be such a coordinate. Attributes outweigh a usual name."""
     criteria = {**coordinate_criteria[kind], "long_name": (), "axis": _AXES.get(kind, ())}
-    declared = any(_text(variable, key) in wanted for key, wanted in criteria.items())
-    dated = kind == "time" and " since " in _text(variable, "units")
+    declared = any(text_of(variable, key) in wanted for key, wanted in criteria.items())
+    dated = kind == "time" and " since " in text_of(variable, "units")
     return 2 * declared + 2 * dated + (name.lower() in _USUAL_NAMES[kind])
 
 
-def _text(variable: xr.Variable, attribute: str) -> str:
+def text_of(variable: xr.Variable, attribute: str) -> str:
     return str(variable.attrs.get(attribute, "")).strip()

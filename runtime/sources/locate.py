@@ -20,15 +20,17 @@ _DECODING_SETTINGS = {"variable", "quantity", "units", "missing_values", "stampe
 def signature(source: Source) -> Json:
     """A value that changes whenever the store's values could. A remote address is taken to be immutable."""
     spec = source.spec
+    series: Json = {}
+    if spec.series:
+        series = {"series": [list(pair) for pair in spec.series.items()], "by": spec.member_dimension}
     if spec.simulator:
-        return spec.model_dump(mode="json", include={"simulator", "quantity"}) | {
-            "version": simulator.VERSION
-        }
+        settings = spec.model_dump(mode="json", include={"simulator", "quantity"})
+        return settings | series | {"version": simulator.VERSION}
     stamps = {
         name: [stamp for file in files for stamp in _stamps(file)] for name, files in listing(source).items()
     }
     settings = spec.model_dump(mode="json", include=RESULT_SETTINGS | _DECODING_SETTINGS)
-    return settings | {"files": stamps, "version": VERSION}
+    return settings | series | {"files": stamps, "version": VERSION}
 
 
 def listing(source: Source) -> dict[str, list[str]]:
@@ -43,7 +45,7 @@ def listing(source: Source) -> dict[str, list[str]]:
             name if member.path else "": member.path or spec.path for name, member in spec.members.items()
         }
     else:
-        paths = dict.fromkeys(spec.member_names() or (), spec.path)
+        paths = dict.fromkeys(spec.member_names() or [""], spec.path)
     return {name: matches(source, path) for name, path in paths.items()}
 
 
@@ -106,6 +108,14 @@ def _root(source: Source) -> Path:
             f"Store {source.name} reads a file of the package {package}, which is not installed. "
             f"Run `pip install {package}`."
         ) from None
+
+
+def file_stamp(location: str) -> tuple[int, int]:
+    """For caches: it changes when the file does."""
+    if is_remote(location):
+        return 0, 0
+    stat = Path(location).stat()
+    return stat.st_size, stat.st_mtime_ns
 
 
 def _stamps(location: str) -> list[list[str | int]]:

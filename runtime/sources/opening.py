@@ -24,6 +24,8 @@ TIMEOUT_S = 60
 FINAL_STATUSES = (401, 403, 404, 410)
 """HTTP answers that another try would not change."""
 _UNDECODED: dict[str, Any] = {"decode_cf": False, "cache": False, "create_default_indexes": False}
+_NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".ascii", ".xlsx", ".xlsm")
 _AGAIN = "Delete it and download it again."
 _FOREIGN = {
     b"GRIB": "is GRIB, not NetCDF. Request `data_format: netcdf`, or convert it with `grib_to_netcdf`.",
@@ -41,11 +43,18 @@ class StorageError(Unreadable):
 
 @contextmanager
 def opened(location: str) -> Iterator[xr.Dataset]:
-    try:
+    with naming(location):
         with failing_as("cannot be opened"), warnings.catch_warnings(action="ignore"):
             dataset = _open_zarr(location) if _is_zarr(location) else _open_netcdf(location)
         with dataset:
             yield dataset
+
+
+@contextmanager
+def naming(location: str) -> Iterator[None]:
+    """Put a file's name in front of its faults."""
+    try:
+        yield
     except (Unreadable, UnfitGrid) as fault:
         raise type(fault)(f"{location} {fault}") from None
 
@@ -77,7 +86,7 @@ def failing_as(what: str) -> Iterator[None]:
 
 def _is_zarr(location: str) -> bool:
     if is_remote(location):
-        return not location.partition("?")[0].endswith((".nc", ".nc4", ".cdf", ".gz"))
+        return not location.partition("?")[0].endswith((*_NETCDF_SUFFIXES, ".gz"))
     folder = Path(location)
     if folder.is_dir() and not any(
         (folder / name).exists() for name in ("zarr.json", ".zgroup", ".zmetadata")
@@ -108,10 +117,25 @@ def _open_zarr(location: str) -> xr.Dataset:
     return dataset
 
 
-def _open_netcdf(location: str) -> xr.Dataset:
+def is_table(location: str) -> bool:
+    """Text tables come under any suffix, so where the name does not tell, the first bytes do."""
+    name = location.lower().partition("?")[0].removesuffix(".gz")
+    if name.endswith(_TABLE_SUFFIXES):
+        return True
+    if name.endswith(_NETCDF_SUFFIXES) or not Path(location).is_file():
+        return False
+    with naming(location), failing_as("cannot be opened"):
+        return not _magic(plain_file(location)).startswith((b"CDF", b"\x89HDF", *_FOREIGN))
+
+
+def plain_file(location: str) -> Path:
+    """The file on this machine, and not gzipped."""
     path = _downloaded(location).path if is_remote(location) else Path(location)
-    if _magic(path).startswith(b"\x1f\x8b"):
-        path = _unzipped(path, path.stat().st_mtime_ns).path
+    return _unzipped(path, path.stat().st_mtime_ns).path if _magic(path).startswith(b"\x1f\x8b") else path
+
+
+def _open_netcdf(location: str) -> xr.Dataset:
+    path = plain_file(location)
     magic = _magic(path)
     if magic in _FOREIGN:
         raise Unreadable(_FOREIGN[magic])

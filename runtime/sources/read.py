@@ -1,4 +1,4 @@
-"""A store's monthly fields on the study's grid."""
+"""A store's monthly fields on the study's grid, or its series side by side."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,9 +15,11 @@ from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months
 from studyspec.runtime.sources import locate, simulator
+from studyspec.runtime.sources.indices.store import monthly_series, series_files
+from studyspec.runtime.sources.members import label, member_files
 from studyspec.runtime.sources.ocean import MissingCounts, settle_mask
-from studyspec.runtime.sources.series import label, member_files, monthly_maps
-from studyspec.runtime.sources.simulator.fields import simulate
+from studyspec.runtime.sources.series import monthly_maps
+from studyspec.runtime.sources.simulator.fields import simulate, simulate_series
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Field:
 
 def members(source: Source) -> tuple[str, ...]:
     """The sorted members. A single field has one, `SOLE_MEMBER`."""
-    return source.spec.member_names() or tuple(sorted(member_files(source)))
+    files = series_files if source.spec.series else member_files
+    return source.spec.member_names() or tuple(sorted(files(source)))
 
 
 def read(source: Source, member: str, months: Months, grid: Grid, *, fill: bool = True) -> Field:
@@ -44,11 +47,24 @@ def read(source: Source, member: str, months: Months, grid: Grid, *, fill: bool 
     spec = source.spec
     if member not in (known := members(source)):
         raise InputError(f"Store {source.name} has no member {member}. It has {', '.join(known)}.")
+    if spec.series:
+        return _read_series(source, member, months, grid.series)
     if not spec.simulator:
         return read_files(member_files(source)[member], spec.for_member(member), months, grid, fill=fill)
     settings = [simulator.VERSION, spec.simulator.seed, spec.simulator.shift, spec.quantity == "sst", member]
     values = simulate(spec.simulator, spec.quantity, member, months, grid)
     return Field(values, digest([settings, _request(months, grid)]))
+
+
+def _read_series(source: Source, member: str, months: Months, names: Sequence[str]) -> Field:
+    if source.spec.simulator:
+        numbers = [list(source.spec.series).index(name) for name in names]
+        values = simulate_series(source.spec.simulator, member, months, numbers)
+        settings = [simulator.VERSION, source.spec.simulator.seed, source.spec.simulator.shift, member]
+        return Field(values[:, None], digest([settings, str(months), numbers]))
+    values = monthly_series(source, member, months, names)
+    request = canonical([locate.VERSION, str(months), len(names)]).encode()
+    return Field(values[:, None], hashlib.sha256(request + _bytes(values)).hexdigest())
 
 
 def read_files(

@@ -1,11 +1,8 @@
 """A member's files as one series of monthly fields."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 
@@ -15,13 +12,14 @@ from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months, month_name
 from studyspec.runtime.sources.field_reader import Cropper, FieldReader
+from studyspec.runtime.sources.indices.store import stated_by_series
 from studyspec.runtime.sources.layout import find_layout
-from studyspec.runtime.sources.locate import is_remote, listing
+from studyspec.runtime.sources.members import label, member_files
 from studyspec.runtime.sources.opening import Unreadable, opened
 from studyspec.runtime.sources.plausibility import PlausibilityCheck
 from studyspec.runtime.sources.regrid.crop import Crop
 from studyspec.runtime.sources.timeline import TimeStep, schedule, steps_of
-from studyspec.runtime.sources.values import CELSIUS, Decoder, Values
+from studyspec.runtime.sources.values import CELSIUS, Decoder, Values, is_temperature
 
 
 @dataclass(frozen=True)
@@ -33,43 +31,12 @@ class CroppedField:
     crop: Crop
 
 
-def member_files(source: Source) -> dict[str, list[str]]:
-    """Each member's files, with shared ones sorted out by their `source_id`."""
-    files = listing(source)
-    shared = files.pop("", [])
-    models = by_model(shared)
-    if "" in models:
-        raise InputError(
-            f"{models[''][0]} has no `source_id`. Write `members` as a mapping of names to paths."
-        )
-    files |= {
-        name: models[name] for name in source.spec.member_names() or models if name in models.keys() - files
-    }
-    if absent := [name for name in source.spec.member_names() or () if name not in files]:
-        raise InputError(
-            f"Store {source.name}: no file has the source_id {absent[0]}; {label(shared)} has "
-            f"{', '.join(sorted(models))}. Add its files, or remove the member."
-        )
-    return files
-
-
-def by_model(files: Sequence[str]) -> dict[str, list[str]]:
-    """Files by their `source_id`, which is "" where they have none."""
-    models = defaultdict(list)
-    for file in files:
-        models[_model(file, 0 if is_remote(file) else Path(file).stat().st_mtime_ns)].append(file)
-    return dict(models)
-
-
-@lru_cache(maxsize=100_000)
-def _model(file: str, modified: int) -> str:
-    with opened(file) as dataset:
-        return str(dataset.attrs.get("source_id") or dataset.attrs.get("model_id") or "").strip()
-
-
 def units_of(source: Source) -> str:
     """The units of the values as read, from metadata alone. Empty if no file is at hand to state them."""
     spec = source.spec
+    if spec.series:
+        shared, *others = set(units_by_series(source).values())
+        return "" if others else shared
     if spec.simulator or spec.quantity == "sst":
         return CELSIUS
     try:
@@ -80,9 +47,15 @@ def units_of(source: Source) -> str:
         return ""
 
 
-def label(files: Sequence[str]) -> str:
-    """A short name for several files."""
-    return files[0] if len(files) == 1 else f"The series {files[0]} … {Path(files[-1]).name}"
+def units_by_series(source: Source) -> dict[str, str]:
+    """The same for each series of a store."""
+    if source.spec.simulator:
+        return dict.fromkeys(source.spec.series, CELSIUS)
+    try:
+        stated = stated_by_series(source)
+    except InputError:
+        return dict.fromkeys(source.spec.series, "")
+    return {name: CELSIUS if is_temperature(units) else units for name, units in stated.items()}
 
 
 def all_steps(files: Sequence[str], spec: StoreSpec) -> list[TimeStep]:

@@ -1,7 +1,7 @@
 """Which month each time step belongs to, and whether the steps make whole months."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import median_low
 from typing import Literal, NamedTuple
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from studyspec.errors import InputError
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.months import Months, month_name
-from studyspec.runtime.sources.dates import Date, dates_of
-from studyspec.runtime.sources.layout import Layout
+from studyspec.runtime.sources.dates import Date, dates_of, stamps_of
+from studyspec.runtime.sources.layout import Dated
 from studyspec.runtime.sources.opening import Unreadable
 
 _SHORTEST_MONTH, _MEAN_MONTH, _LONGEST_MONTH = 26.5, 30.44, 32.5
@@ -31,18 +31,12 @@ class TimeStep(NamedTuple):
     dated_by: Literal["bounds", "spec", "stamp", "stamp without its bounds"]
 
 
-def steps_of(layout: Layout, file: str, spec: StoreSpec) -> list[TimeStep]:
+def steps_of(layout: Dated, file: str, spec: StoreSpec) -> list[TimeStep]:
     """A file's steps. Bounds outrank stamps, since a mean may be stamped when its month has ended."""
-    stamps = layout.numbers(layout.time)
-    # A stamp on a month's first instant must not be rounded into the month before.
-    stamps += np.abs(np.spacing(stamps.astype(_precision(layout))))
-    known = np.flatnonzero(np.isfinite(stamps)).tolist()
-    dates = dates_of(layout, layout.time, stamps[known])[0]
-    spacing = _spacing(dates)
-    steps = [TimeStep(*date, spacing, file, at, "stamp") for date, at in zip(dates, known, strict=True)]
+    dates = stamps_of(layout)
+    steps, known = stamped_steps(dates, file, spec), list(dates)
     if spec.stamped_in:
-        delay = int(spec.stamped_in == "next_month")
-        return [step._replace(month=step.month - delay, span=_MEAN_MONTH, dated_by="spec") for step in steps]
+        return steps
     bounds = layout.bounds(layout.time)
     if bounds and np.all(np.diff(bounds[1][known]) > 0):
         return _bounded(layout, bounds[0], bounds[1][known], steps)
@@ -51,9 +45,17 @@ def steps_of(layout: Layout, file: str, spec: StoreSpec) -> list[TimeStep]:
     return steps
 
 
-def _bounded(
-    layout: Layout, name: str, edges: NDArray[np.float64], stamped: list[TimeStep]
-) -> list[TimeStep]:
+def stamped_steps(dates: Mapping[int, Date], file: str, spec: StoreSpec) -> list[TimeStep]:
+    """The steps of dates, which are given by their positions in the file."""
+    spacing = _spacing(list(dates.values()))
+    steps = [TimeStep(*date, spacing, file, at, "stamp") for at, date in dates.items()]
+    if not spec.stamped_in:
+        return steps
+    delay = int(spec.stamped_in == "next_month")
+    return [step._replace(month=step.month - delay, span=_MEAN_MONTH, dated_by="spec") for step in steps]
+
+
+def _bounded(layout: Dated, name: str, edges: NDArray[np.float64], stamped: list[TimeStep]) -> list[TimeStep]:
     """The steps, moved to the middles of their bounds and given their lengths."""
     middles, unit = dates_of(layout, name, edges.mean(axis=1))
     monthly = str(layout.dataset.attrs.get("frequency")).lower().startswith("mon")
@@ -83,10 +85,6 @@ def _spacing(dates: Sequence[Date]) -> float:
     """The usual days between dates, or NaN if they are too few to tell."""
     gaps = np.diff(np.unique([_days(date) for date in dates]))
     return float(median_low(gaps)) if gaps.size > 1 else np.nan
-
-
-def _precision(layout: Layout) -> type[np.floating]:
-    return np.float32 if layout.dataset.variables[layout.time].dtype == np.float32 else np.float64
 
 
 def by_month(steps: Sequence[TimeStep]) -> dict[int, list[TimeStep]]:

@@ -37,6 +37,25 @@ def _scale(units: str) -> str | None:
     return match[1][0] if match else None
 
 
+def in_celsius(values: Values, units: str) -> Values:
+    """Indices and forecasts seldom say whether they are anomalies, so their size does."""
+    scale = "k" if units == _BY_VALUE else _scale(units) or "c"
+    if scale == "c":
+        return values
+    zero, degree = _SCALES[scale]
+    absolute = np.count_nonzero(values > zero / 2) > np.count_nonzero(values <= zero / 2)
+    return (values - np.float32(zero * absolute)) * np.float32(degree)
+
+
+def stated_units(dataset: xr.Dataset, name: str) -> str:
+    return str(dataset.variables[name].attrs.get("units") or dataset.attrs.get("units") or "").strip()
+
+
+def resolution(attributes: Attributes, dtype: np.dtype[Any]) -> float:
+    """The step between packed values."""
+    return abs(sum(_numbers(attributes, "scale_factor"))) if dtype.kind != "f" else 0
+
+
 def unpack(raw: NDArray[Any], attributes: Attributes) -> NDArray[np.floating]:
     """CF decoding, in one fixed precision so that a digest outlives library versions. Missing is NaN."""
     flags = [flag for key in ("_FillValue", "missing_value") for flag in _numbers(attributes, key)]
@@ -79,7 +98,7 @@ class Decoder:
     @classmethod
     def of(cls, dataset: xr.Dataset, name: str, spec: StoreSpec) -> "Decoder":
         attributes, dtype = dataset.variables[name].attrs, dataset.variables[name].dtype
-        units = str(spec.units or attributes.get("units") or dataset.attrs.get("units") or "").strip()
+        units = (spec.units or stated_units(dataset, name)).strip()
         if units and spec.quantity == "sst" and not is_temperature(units):
             raise Unreadable(
                 f"holds {name} in {units!r}, which is no temperature. "
@@ -105,7 +124,7 @@ class Decoder:
 
     @property
     def _resolution(self) -> float:
-        return abs(sum(_numbers(self.attributes, "scale_factor"))) if self.dtype.kind != "f" else 0
+        return resolution(self.attributes, self.dtype)
 
     def __call__(self, raw: NDArray[Any], month: str, place: Place) -> Values:
         """Decode one step's (level, point) numbers."""

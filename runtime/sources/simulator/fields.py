@@ -1,5 +1,7 @@
 """Monthly fields: the oscillator's state and red noise, each times its pattern."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,17 +24,43 @@ def simulate(
 ) -> NDArray[np.float32]:
     """The (month, row, column) field in °C: SST for `sst`, and heat content for any other quantity."""
     ocean, kind = (simulator.seed, member), "sst" if quantity == "sst" else "heat"
-    wanted = Months(months.first - simulator.shift, months.last - simulator.shift)
-    blocks = range(wanted.first // _BLOCK, wanted.last // _BLOCK + 1)
-    held = Months(blocks[0] * _BLOCK, blocks.stop * _BLOCK - 1)
-    physics = OscillatorParameters.draw(_random(ocean, "physics"))
-    forced = _forced(physics, integrate(physics, _random(ocean, "forcing"), held.last), held)
+    physics, forced, blocks, wanted = _history(simulator, member, months)
     maps = _maps(physics, kind, _random(ocean, kind), grid)
     values = np.empty((len(blocks), _BLOCK, maps.shape[1]), np.float32)
     for out, terms, block in zip(values, np.split(forced, len(blocks)), blocks, strict=True):
         noise = _red_noise((ocean, kind), block, len(maps) - terms.shape[1])
         out[:] = np.hstack([terms, noise]) @ maps
-    return values.reshape(-1, *grid.grid)[wanted.within(held)]
+    return values.reshape(-1, *grid.grid)[wanted]
+
+
+def simulate_series(
+    simulator: Simulator, member: str, months: Months, numbers: Sequence[int]
+) -> NDArray[np.float32]:
+    """(month, series) in °C. Series 0 is T, 1 is h, and the others mix the state with red noise."""
+    _, forced, blocks, wanted = _history(simulator, member, months)
+    index, echo, heat = forced[:, -3:].T
+
+    def mixture(number: int) -> NDArray[np.float64]:
+        name = (simulator.seed, member), "series", number
+        shares = _random(name).uniform(-0.3, 0.3, 3)
+        noise = np.vstack([_red_noise(name, block, 1) for block in blocks])[:, 0]
+        return np.asarray(shares[0] * index + shares[1] * echo + shares[2] * heat + 0.4 * noise)
+
+    series = [(index, heat)[number] if number < 2 else mixture(number) for number in numbers]
+    return np.column_stack(series).astype(np.float32)[wanted]
+
+
+def _history(
+    simulator: Simulator, member: str, months: Months
+) -> tuple[OscillatorParameters, NDArray[np.float64], range, slice]:
+    """A member's physics, its forced terms in whole blocks, those blocks, and the months' place in them."""
+    ocean = simulator.seed, member
+    wanted = Months(months.first - simulator.shift, months.last - simulator.shift)
+    blocks = range(wanted.first // _BLOCK, wanted.last // _BLOCK + 1)
+    held = Months(blocks[0] * _BLOCK, blocks.stop * _BLOCK - 1)
+    physics = OscillatorParameters.draw(_random(ocean, "physics"))
+    forced = _forced(physics, integrate(physics, _random(ocean, "forcing"), held.last), held)
+    return physics, forced, blocks, wanted.within(held)
 
 
 def _random(*names: object) -> np.random.Generator:

@@ -1,0 +1,1 @@
+"""Stores of index series, from NetCDF files and tables."""
