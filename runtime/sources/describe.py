@@ -1,9 +1,7 @@
 """What a data file holds and how it would be read, from its metadata alone."""
 
-import json
 import re
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,18 +10,23 @@ from studyspec.hashing import Json
 from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.source import Source
-from studyspec.months import Months, month_name
+from studyspec.months import Months, month_name, spans
 from studyspec.runtime.sources.dates import calendar_of
 from studyspec.runtime.sources.depth import levels
+from studyspec.runtime.sources.explanation import entry
 from studyspec.runtime.sources.field_reader import Cropper, FieldReader, positions
+from studyspec.runtime.sources.indices.store import series_files, stated_by_series, usable_steps
+from studyspec.runtime.sources.indices.survey import holds_series, series_settings
 from studyspec.runtime.sources.layout import Layout, find_layout
+from studyspec.runtime.sources.locate import matches
 from studyspec.runtime.sources.members import by_model, label, member_files
-from studyspec.runtime.sources.opening import opened
+from studyspec.runtime.sources.names import listed
+from studyspec.runtime.sources.opening import is_table, opened
 from studyspec.runtime.sources.regrid.crop import Degrees, UnfitGrid
 from studyspec.runtime.sources.regrid.curvilinear import without_placeholders
 from studyspec.runtime.sources.regrid.rectilinear import longitude_range
 from studyspec.runtime.sources.series import all_steps
-from studyspec.runtime.sources.timeline import by_month, cadence, month_fault, stamp_doubt
+from studyspec.runtime.sources.timeline import TimeStep, by_month, cadence, month_fault, stamp_doubt
 from studyspec.runtime.sources.values import Attributes, is_temperature
 
 _HEAT_DEPTHS = (0, 300)
@@ -58,8 +61,7 @@ class Description:
                 "simulation_calendar": True,
                 "months": str(self.months),
             }
-        lines = (f"    {key}: {_yaml(value)}" for key, value in (self.settings | use).items())
-        return "\n".join(["stores:", f"  {_yaml(self.name)}:", *lines])
+        return entry("stores", self.name, self.settings | use)
 
 
 def describe(source: Source) -> Description:
@@ -68,6 +70,8 @@ def describe(source: Source) -> Description:
     Raises:
         InputError: if the metadata already shows that no store could read them.
     """
+    if source.spec.series or (source.spec.path and holds_series(matches(source, source.spec.path)[0])):
+        return _describe_series(source)
     members, origin = _members(source)
     files = next(iter(members.values()))
     with opened(files[0]) as dataset:
@@ -77,16 +81,13 @@ def describe(source: Source) -> Description:
         domain = _domain(layout, lat, lon)
         facts = _facts(FieldReader(layout, Cropper(domain, spec.regrid)(layout), spec), spec, lat, lon)
         model = _model_attribute(dataset.attrs)
-    months, step, warnings = _coverage(list(members.values()), spec)
+    months, step, warnings = _coverage([(label(own), all_steps(own, spec)) for own in members.values()])
     facts["Time"] = f"{months} ({len(months)} months), {step}; {facts['Time']}"
     facts["Files"] = str(sum(map(len, members.values())))
     if len(members) > 1:
         facts["Members"] = ", ".join(sorted(members))
     elif model:
-        warnings.append(
-            f"Its {model}, so it is taken for a model's output, and its scores are no observed evidence. "
-            "If it holds observations, use `allowed_use: observed` without `simulation_calendar`."
-        )
+        warnings.append(_taken_for_a_model(model))
     if domain != Grid():
         warnings.append(
             "It does not cover the default domain, 30°S–30°N and 120–280°E, so a study of it sets `domain`."
@@ -102,6 +103,42 @@ def describe(source: Source) -> Description:
         facts,
         tuple(warnings),
         bool(model) or "members" in settings,
+    )
+
+
+def _describe_series(source: Source) -> Description:
+    """Its values are loaded, but only to find the months that have none."""
+    members, origin = _members(source) if not source.spec.member_dimension else (series_files(source), {})
+    files = next(iter(members.values()))
+    spec = StoreSpec(**source.spec.given() | origin | series_settings(files, source.spec))
+    source = replace(source, spec=spec)
+    members, units = series_files(source), stated_by_series(source)
+    distinct = {
+        tuple(usable_steps(own, spec, name, member)): label(own)
+        for member, own in members.items()
+        for name in units
+    }
+    months, step, warnings = _coverage([(own, list(steps)) for steps, own in distinct.items()])
+    facts = {
+        "Series": listed(own + f" ({units[name]})" * bool(units[name]) for name, own in spec.series.items()),
+        "Time": f"{months} ({len(months)} months), {step}",
+    }
+    model = None
+    if len(members) > 1:
+        facts["Members"] = f"{len(members)}: {listed(sorted(members))}"
+    elif not is_table(files[0]):
+        with opened(files[0]) as dataset:
+            model = _model_attribute(dataset.attrs)
+    warnings += [_taken_for_a_model(model)] if model else []
+    settings, grid = spec.model_dump(mode="json", exclude_defaults=True), Grid()
+    notes, simulated = tuple(dict.fromkeys(warnings)), bool(model) or len(members) > 1
+    return Description(source.name, settings, months, grid.lat, grid.lon, grid, facts, notes, simulated)
+
+
+def _taken_for_a_model(sign: str) -> str:
+    return (
+        f"Its {sign}, so it is taken for a model's output, and its scores are no observed evidence. "
+        "If it holds observations, use `allowed_use: observed` without `simulation_calendar`."
     )
 
 
@@ -198,41 +235,25 @@ def _facts(
     return facts
 
 
-def _coverage(members: list[list[str]], spec: StoreSpec) -> tuple[Months, str, list[str]]:
+def _coverage(members: list[tuple[str, list[TimeStep]]]) -> tuple[Months, str, list[str]]:
     """The longest run of whole months that the members share, their kind of step, and what is amiss."""
     whole, warnings = [], []
-    for files in members:
-        steps = all_steps(files, spec)
-        held, days = by_month(steps), cadence(steps, label(files))
+    for files, steps in members:
+        held, days = by_month(steps), cadence(steps, files)
         faults = {month: month_fault(group, days) for month, group in held.items()}
         whole.append({month for month, fault in faults.items() if not fault})
         warnings += [fault for fault in faults.values() if fault][:3]
         if doubt := stamp_doubt(steps, days, Months(min(held), max(held))):
             warnings.append(doubt)
-        if gaps := _runs(set(range(min(held), max(held))) - held.keys()):
-            warnings.append(f"{label(files)} has gaps: {', '.join(map(_name, gaps[:6]))}.")
-    runs = _runs(set.intersection(*whole))
+        if gaps := spans(set(range(min(held), max(held))) - held.keys()):
+            warnings.append(f"{files} has gaps: {', '.join(map(_name, gaps[:6]))}.")
+    runs = spans(set.intersection(*whole))
     if not runs:
         raise InputError(
-            "\n".join([f"{label(members[0])} has no whole month that all members share.", *warnings])
+            "\n".join([f"{members[0][0]} has no whole month that all members share.", *warnings])
         )
     return max(runs, key=len), "monthly" if days > 26 else f"averaged from {days:.1g}-day steps", warnings
 
 
-def _runs(months: set[int]) -> list[Months]:
-    runs = (list(run) for _, run in groupby(enumerate(sorted(months)), lambda pair: pair[1] - pair[0]))
-    return [Months(run[0][1], run[-1][1]) for run in runs]
-
-
 def _name(months: Months) -> str:
     return str(months) if len(months) > 1 else month_name(months.first)
-
-
-def _yaml(value: object) -> str:
-    """JSON is YAML; plain words need no quotes."""
-    plain = isinstance(value, str) and re.fullmatch(r"[A-Za-z/][\w./*-]*|[\d-]+\.\.[\d-]+", value)
-    return (
-        str(value)
-        if plain and str(value).lower() not in ("true", "false", "null")
-        else json.dumps(value, ensure_ascii=False)
-    )

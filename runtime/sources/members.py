@@ -44,7 +44,8 @@ def check_count(source: Source, members: Collection[str]) -> None:
 def by_model(files: Sequence[str]) -> dict[str, list[str]]:
     """Files by their `source_id`, which is "" where they have none. Several variants get a name each."""
     runs = {file: _run(file, file_stamp(file)) for file in files}
-    variants, models = defaultdict(set), defaultdict(list)
+    variants: dict[str, set[str]] = defaultdict(set)
+    models = defaultdict(list)
     for model, variant in runs.values():
         variants[model] |= {variant} - {""}
     for file, (model, variant) in runs.items():

@@ -14,6 +14,13 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).lower())
 
 
+def identifier(name: str) -> str:
+    """A name that a spec can use: `NINO3.4 ANOM` is `nino34_anom`."""
+    words = (plain(word).encode("ascii", "ignore").decode() for word in re.split(r"[\s_]+", name))
+    joined = "_".join(filter(None, words))[:48]
+    return joined if joined[:1].isalpha() else f"x{joined}"
+
+
 def named(wanted: str, names: Sequence[str]) -> str | None:
     """The one name that is meant: as written, or else in another case, or else in plain spelling."""
     for spelling in (str, str.lower, plain):

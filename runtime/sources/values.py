@@ -1,6 +1,7 @@
 """From stored numbers to physical values: fill values, packing and units."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,8 @@ Values = NDArray[np.float32]
 Attributes = Mapping[Hashable, Any]
 Place = Callable[[int, int], str]
 """Says where a level and a point lie."""
+Tally = Counter[tuple[float, bool]]
+"""How often each code stood among the values, and whether it was taken as missing."""
 
 CELSIUS = "degC"
 _BY_VALUE = "auto"
@@ -56,7 +59,7 @@ def resolution(attributes: Attributes, dtype: np.dtype[Any]) -> float:
     return abs(sum(_numbers(attributes, "scale_factor"))) if dtype.kind != "f" else 0
 
 
-def unpack(raw: NDArray[Any], attributes: Attributes) -> NDArray[np.floating]:
+def unpack(raw: NDArray[Any], attributes: Attributes, tally: Tally | None = None) -> NDArray[np.floating]:
     """CF decoding, in one fixed precision so that a digest outlives library versions. Missing is NaN."""
     flags = [flag for key in ("_FillValue", "missing_value") for flag in _numbers(attributes, key)]
     if raw.dtype.kind == "i" and raw.itemsize == 2 and not flags:
@@ -73,7 +76,11 @@ def unpack(raw: NDArray[Any], attributes: Attributes) -> NDArray[np.floating]:
     )
     packed = raw.dtype.kind != "f" or (scale, offset) != (1, 0)
     values = raw.astype(np.float64) * scale + offset if packed else raw.astype(raw.dtype.newbyteorder("="))
-    values[missing | (np.abs(values) > _HUGE)] = np.nan
+    missing |= np.abs(values) > _HUGE
+    if tally is not None:
+        codes, counts = np.unique(raw[missing], return_counts=True)
+        tally.update({(float(code), True): int(count) for code, count in zip(codes, counts, strict=True)})
+    values[missing] = np.nan
     return values
 
 

@@ -22,23 +22,32 @@ if TYPE_CHECKING:
 
 
 def inspect(
-    file: Annotated[str, typer.Argument(help="A NetCDF file, a Zarr store, or a glob in quotes.")],
-    variable: Annotated[str | None, typer.Option(help="Needed when the choice is ambiguous.")] = None,
+    file: Annotated[str, typer.Argument(help="Maps, series or forecasts: a file, or a glob in quotes.")],
+    variable: Annotated[
+        str | None, typer.Option(help="The variable or sheet, when the choice is ambiguous.")
+    ] = None,
     month: Annotated[
         str | None, typer.Option(help="Draw this month, as 1997-12. The ledger records it.")
     ] = None,
     output: Annotated[Path, typer.Option(help="The picture to write.")] = Path("map.png"),
     workspace: WorkspaceDir = None,
 ) -> None:
-    """Say how a file would be read, from its metadata, and print a store to paste."""
+    """Say how a file would be read, without showing its values, and print the entry to paste."""
     from studyspec.language.schema.stores import StoreSpec
     from studyspec.language.source import Source
+    from studyspec.runtime.sources.archives.explain import explain_forecasts, is_forecast_file
     from studyspec.runtime.sources.describe import describe
 
+    no_map = f"--month draws a map of a store, and {file} holds none. Leave it out."
+    if is_forecast_file(file, variable):
+        if month:
+            raise InputError(no_map)
+        _explain(*explain_forecasts(file, variable))
+        return
     found = describe(Source("data", StoreSpec(path=file, variable=variable), Path.cwd()))
-    for heading, fact in found.facts.items():
-        print(f"{heading:<12} {fact}")
-    print(*(f"Note: {warning}" for warning in found.warnings), "", found.entry(), sep="\n")
+    if month and "series" in found.settings:
+        raise InputError(no_map)
+    _explain(found.facts, found.warnings, found.entry())
     if month:
         from studyspec.audit.ledger.events import Read
         from studyspec.plan.steps import Reading
@@ -53,6 +62,12 @@ def inspect(
             values = shown_values(context, reading, Read(study="-", months=reading.months, purpose="inspect"))
         draw_map(values[0], found.domain, f"{Path(file).name}, {month}", output)
         note(f"Wrote {output}. The ledger now holds {month} as read, so no study here can seal it.")
+
+
+def _explain(facts: dict[str, str], warnings: tuple[str, ...], entry: str) -> None:
+    for heading, fact in facts.items():
+        print(f"{heading:<12} {fact}")
+    print(*(f"Note: {warning}" for warning in warnings), "", entry, sep="\n")
 
 
 def fetch(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None) -> None:

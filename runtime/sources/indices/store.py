@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studyspec.errors import InputError
 from studyspec.language.schema.stores import StoreSpec
@@ -56,16 +57,28 @@ def series_files(source: Source) -> dict[str, list[str]]:
 def stated_by_series(source: Source) -> dict[str, str]:
     member, files = next(iter(series_files(source).items()))
     spec = source.spec.for_member(member)
-    return {name: _units(*next(iter(holders(files, spec, name).items())), spec) for name in spec.series}
+    return {name: _units(*next(iter(_holders(files, spec, name).items())), spec) for name in spec.series}
 
 
 def monthly_series(source: Source, member: str, months: Months, names: Sequence[str]) -> Values:
     """As (month, series), with finer steps averaged."""
     files, spec = series_files(source)[member], source.spec.for_member(member)
-    return np.column_stack([_monthly(holders(files, spec, name), spec, member, months) for name in names])
+    return np.column_stack([_monthly(_holders(files, spec, name), spec, member, months) for name in names])
 
 
-def holders(files: Sequence[str], spec: StoreSpec, name: str) -> dict[str, str]:
+def usable_steps(files: Sequence[str], spec: StoreSpec, name: str, member: str) -> list[TimeStep]:
+    """The steps at which a series has a value."""
+    steps = []
+    for file, own in _holders(files, spec, name).items():
+        column = series_file(file, spec).column(own, member)
+        unusable = np.logical_or.reduce(list(_faults(column, spec).values())).tolist()
+        steps += [step for step in column.steps if not unusable[step.position]]
+    if not steps:
+        raise InputError(f"{label(files)} has no value of `{spec.series[name]}`. Remove that series.")
+    return steps
+
+
+def _holders(files: Sequence[str], spec: StoreSpec, name: str) -> dict[str, str]:
     """The files that hold a series, each with its own name for it."""
     wanted, held = spec.series[name], {file: series_file(file, spec) for file in files}
     found = {file: own for file, one in held.items() if (own := named(wanted, list(one.units)))}
@@ -98,24 +111,29 @@ def _monthly(held: dict[str, str], spec: StoreSpec, member: str, months: Months)
         for file, run in groupby(steps, lambda step: step.file)
     ]
     month = np.array([step.month for step in steps]) - months.first
-    return (np.bincount(month, np.concatenate(parts)) / np.bincount(month)).astype(np.float32)
+    return np.asarray(np.bincount(month, np.concatenate(parts)) / np.bincount(month), np.float32)
 
 
 def _values(column: Column, steps: list[TimeStep], spec: StoreSpec, series: str) -> Values:
     """Nothing is filled: a series has no neighbours to estimate from."""
     positions = np.array([step.position for step in steps])
     column.check(positions)
-    codes = find_codes(column.values, (*spec.missing_values, *column.missing_values), column.resolution)
-    advice = "Fill it in, or change the months."
-    faults = {f"has no value in {{}}. {advice}": np.isnan(column.values)}
-    for code, (at, meaning) in codes.items():
-        if meaning == "missing":
-            faults[f"has no value in {{}}, only the code {code:g}. {advice}"] = at
-        elif meaning == "doubtful":
-            faults[f"is doubtful in {{}}. {doubt(code)}"] = at
-    for fault, at in faults.items():
+    for fault, at in _faults(column, spec).items():
         for step in (steps[number] for number in np.flatnonzero(at[positions])):
             raise InputError(
                 f"{column.where(step.position)}: {series} {fault.format(month_name(step.month))}"
             )
-    return column.values[positions]
+    return column.values.take(positions)
+
+
+def _faults(column: Column, spec: StoreSpec) -> dict[str, NDArray[np.bool_]]:
+    """The positions that have no usable value, under messages with a place for the month."""
+    codes = find_codes(column.values, (*spec.missing_values, *column.missing_values), column.resolution)
+    advice = "Fill it in, or change the months."
+    found = {f"has no value in {{}}. {advice}": np.isnan(column.values)}
+    for code, (at, meaning) in codes.items():
+        if meaning == "missing":
+            found[f"has no value in {{}}, only the code {code:g}. {advice}"] = at
+        elif meaning == "doubtful":
+            found[f"is doubtful in {{}}. {doubt(code)}"] = at
+    return found

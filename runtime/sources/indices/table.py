@@ -17,13 +17,13 @@ from studyspec.runtime.sources.tables.written_dates import MONTH_NUMBERS
 from studyspec.runtime.sources.timeline import TimeStep, stamped_steps
 from studyspec.runtime.sources.values import Values, unpack
 
-_DATE_NAMES = ("date", "time", "datetime", "yearmonth", "yyyymm", "decimalyear", "validtime")
+DATE_NAMES = ("date", "time", "datetime", "yearmonth", "yyyymm", "decimalyear", "validtime")
 _SEASONS = {"DJF", "JFM", "FMA"}
 
 
 def table_series(file: str, spec: StoreSpec) -> SeriesFile:
     table, codes, unnamed = series_table(file, spec.variable)
-    dating, across = table.date_columns(_DATE_NAMES), _member_column(table, spec.member_dimension)
+    dating, across = table.date_columns(DATE_NAMES), _member_column(table, spec.member_dimension)
     dates = table.dates(dating, "date")
     labels = table.rows[across].to_numpy() if across else np.array([])
     names = [name for name in table.headings if name not in (*dating, across) and table.has_numbers(name)]
@@ -53,7 +53,7 @@ def series_table(file: str, sheet_name: str | None) -> tuple[Table, tuple[float,
         )
     if bare := _bare_years(file, sheet):
         return _by_month(bare[0]), bare[1], True
-    table = headed(file, sheet, _DATE_NAMES)
+    table = headed(file, sheet, DATE_NAMES)
     if [MONTH_NUMBERS.get(name.lower()) for name in table.headings[1:13]] == list(range(1, 13)):
         return _by_month(table), (), True
     return table, (), False
@@ -98,7 +98,8 @@ def _member_column(table: Table, wanted: str | None) -> str | None:
         return None
     if not (column := named(wanted, table.headings)):
         raise InputError(
-            f"{table.file} has no column {wanted}. Set `member_dimension` to one of: {listed(table.headings)}."
+            f"{table.file} has no column {wanted}. "
+            f"Set `member_dimension` to one of: {listed(table.headings)}."
         )
     for position in np.flatnonzero(table.rows[column] == ""):
         raise InputError(f"{table.where(position)}: the {column} is empty. Name it in every row.")

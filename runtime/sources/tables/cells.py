@@ -73,7 +73,7 @@ def _text(content: bytes) -> Sheet:
 
 
 def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
-    cells = frame.fillna("").astype(str).apply(lambda column: column.str.strip())
+    cells: pd.DataFrame = frame.fillna("").astype(str).apply(lambda column: column.str.strip())
     cells.index += 1
     filled = cells != ""
     return cells.loc[filled.any(axis=1), filled.any()]

@@ -39,7 +39,7 @@ class Table:
 
     def where(self, position: int | np.integer) -> str:
         sheet = f"[{self.sheet.name}]" if self.sheet.name else ""
-        return f"{self.file}{sheet}:{self.rows.index[position]}"
+        return f"{self.file}{sheet}:{self.rows.index[int(position)]}"
 
     def date_columns(self, usual: Sequence[str]) -> list[str]:
         """A year and a month, or else a column of a usual name, or else the first column."""
@@ -47,7 +47,7 @@ class Table:
             first_of(names, self.headings) for names in (YEAR_NAMES, _MONTH_NAMES, _DAY_NAMES)
         )
         own = first_of(usual, self.headings)
-        if year and month and not (own and self.rows[own].str.fullmatch(_DATE).any()):
+        if year and month and not (own and self.has_dates(own)):
             return [year, month, *filter(None, [day])]
         return [own or month or self.headings[0]]
 
@@ -56,6 +56,9 @@ class Table:
         for column in columns[1:]:
             texts = texts.str.removesuffix(".0") + "-" + self.rows[column].str.removesuffix(".0")
         return written_dates(texts.tolist(), lambda position: f"{self.where(position)}: the {what}")
+
+    def has_dates(self, column: str) -> bool:
+        return bool(self.rows[column].str.fullmatch(_DATE).any())
 
     def has_numbers(self, column: str) -> bool:
         return bool(self.rows[column].str.fullmatch(_NUMBER).any())
@@ -121,7 +124,7 @@ def headed(file: str, sheet: Sheet, keys: Sequence[str]) -> Table:
 
 
 def _matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    return cells.apply(lambda column: column.str.fullmatch(pattern)).astype(bool)
+    return pd.DataFrame({name: column.str.fullmatch(pattern) for name, column in cells.items()}, dtype=bool)
 
 
 def _header_line(file: str, sheet: Sheet, dated: "pd.Series[bool]", keys: Sequence[str]) -> int:
