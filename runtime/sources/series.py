@@ -15,7 +15,7 @@ from studyspec.runtime.sources.field_reader import Cropper, FieldReader
 from studyspec.runtime.sources.indices.store import stated_by_series
 from studyspec.runtime.sources.layout import find_layout
 from studyspec.runtime.sources.members import label, member_files
-from studyspec.runtime.sources.opening import Unreadable, opened
+from studyspec.runtime.sources.opening import Unreadable, is_table, opened
 from studyspec.runtime.sources.plausibility import PlausibilityCheck
 from studyspec.runtime.sources.regrid.crop import Crop
 from studyspec.runtime.sources.timeline import TimeStep, schedule, steps_of
@@ -61,6 +61,8 @@ def units_by_series(source: Source) -> dict[str, str]:
 def all_steps(files: Sequence[str], spec: StoreSpec) -> list[TimeStep]:
     steps = []
     for file in files:
+        if is_table(file):
+            raise InputError(f"{file} is a table, which holds no maps. Name its columns in `series`.")
         with opened(file) as dataset:
             steps += steps_of(find_layout(dataset, spec), file, spec)
     return steps

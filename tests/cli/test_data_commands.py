@@ -1,8 +1,13 @@
 """`inspect`, `fetch` and changing sources, as a user meets them."""
 
+import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
+from ruamel.yaml import YAML
 
+from studyspec.language.schema.forecasts import ForecastSpec
+from studyspec.language.schema.stores import StoreSpec
 from support.cli import FROM_FILE, HEADER, ONE_LOOK
 from support.ocean import write_ocean
 from support.server import serving
@@ -30,6 +35,54 @@ def test_inspect_draws_a_named_month_and_records_it(folder):
     assert [(entry["months"], entry["purpose"]) for entry in folder.ledger()] == [
         ("1997-12..1997-12", "inspect")
     ]
+
+
+def pasted(shown, section):
+    assert "0.777" not in shown
+    (settings,) = YAML(typ="safe").load(shown[shown.index(f"{section}:\n") :])[section].values()
+    return settings
+
+
+def test_inspect_explains_a_table_of_series(folder):
+    rows = [f"{2001 + m // 12} {m % 12 + 1} 27.777 {0.777 if m < 20 else -99.9} 1 2" for m in range(24)]
+    folder.write("\n".join(["YR MON NINO3.4 ANOM NINO4 ANOM", *rows]), name="sstoi.indices")
+    shown = folder.run("inspect", "sstoi.indices").out
+    assert "2001-01..2002-08" in shown
+    assert StoreSpec(**pasted(shown, "stores")).series["nino34_anom"] == "NINO3.4 ANOM"
+    assert "holds none" in folder.run("inspect", "sstoi.indices", "--month", "2001-01", code=2).err
+
+
+@pytest.mark.parametrize("name", ["runs.nc", "runs.csv"])
+def test_inspect_finds_the_members_of_series(folder, name):
+    axes = {"time": pd.date_range("2001-01", periods=12, freq="MS"), "run": ["a", "b"]}
+    runs = xr.DataArray(np.full((12, 2), 0.777), axes, name="Nino34")
+    runs.to_netcdf(folder.path / "runs.nc"), runs.to_series().to_csv(folder.path / "runs.csv")
+    store = StoreSpec(**pasted(folder.run("inspect", name).out, "stores"))
+    assert (store.series, store.member_dimension, store.simulated) == ({"nino34": "Nino34"}, "run", True)
+
+
+@pytest.mark.parametrize(
+    ("leads", "months", "convention"),
+    [
+        ([1, 2], [1, 2], ("last_observed", 1)),
+        ([1, 2], [0, 1], ("first_forecast", 1)),
+        ([0.5, 1.5], None, ("first_forecast", 0.5)),
+        ([0, 1], [0, 1], None),
+        ([1, 2], None, None),
+    ],
+)
+def test_inspect_gives_a_forecasts_convention_only_if_the_file_settles_it(folder, leads, months, convention):
+    inits = pd.date_range("2001-01", periods=3, freq="MS")
+    data = xr.DataArray(np.full((2, 3), 0.777), {"lead": leads, "init": inits}, name="nino34")
+    if months:
+        data["valid_time"] = ("lead", "init"), [inits.shift(count) for count in months]
+    data.to_netcdf(folder.path / "f.nc"), data.to_dataframe().to_csv(folder.path / "f.csv")
+    for name in ("f.nc", "f.csv"):
+        shown = folder.run("inspect", name).out
+        settings = pasted(shown, "forecasts")
+        assert "3 in 2001-01..2001-03" in shown
+        assert (settings["init"], settings["first_lead"]) == (convention or (None, None))
+        assert ForecastSpec(**settings) if convention else "last_observed" in shown
 
 
 def test_fetch_downloads_once_and_execute_never_does(folder):

@@ -113,8 +113,8 @@ def _doubts(
 
 
 def _code_notes(tally: Tally) -> list[str]:
-    fates = {True: "taken as missing", False: "kept, since the other values are as large"}
+    fates = {True: " taken as missing.", False: " kept, since the other values are as large."}
     return [
-        f"{count:,} {f'value of {code:g} was' if count == 1 else f'values of {code:g} were'} {fates[missing]}."
+        (f"1 value of {code:g} was" if count == 1 else f"{count:,} values of {code:g} were") + fates[missing]
         for (code, missing), count in sorted(tally.items())
     ]

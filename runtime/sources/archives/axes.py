@@ -61,9 +61,10 @@ class Axes(Dated):
         found = np.array([dates.get(at, (np.nan,) * 3) for at in range(stamps.size)]).T
         months, days, _ = (stamps.copy(data=part.reshape(stamps.shape)).transpose(*order) for part in found)
         valid = np.asarray(months.to_numpy().reshape(shape))
-        # cfgrib stamps the mean of forecastMonth 1, which is the start's own month, when that month has ended.
-        ended = plain(self.lead) == "forecastmonth" and not (days >= 1).any()
-        return valid - bool(ended and np.nanmin(valid - self.inits()[:, None] - self.leads(), initial=9) == 0)
+        # forecastMonth 1 is the start's own month. cfgrib stamps its mean at the first instant after it.
+        if plain(self.lead) == "forecastmonth" and not (days >= 1).any():
+            valid -= np.any(valid == self.inits()[:, None] + self.leads())
+        return valid
 
 
 def find_axes(dataset: xr.Dataset, variable: str) -> Axes | None:

@@ -31,7 +31,7 @@ def is_forecast_file(file: str, variable: str | None) -> bool:
     if is_table(file):
         return holds_forecasts(file, variable)
     with opened(file) as dataset:
-        return any(axes.lead in axes.field.dims for axes in forecasts_in(dataset).values())
+        return any(axes.lead in axes.field.dims for axes in forecasts_in(dataset, variable).values())
 
 
 def explain_forecasts(file: str, variable: str | None) -> Explanation:
@@ -71,12 +71,12 @@ def _convention(stored: Stored) -> tuple[Convention | None, list[str]]:
 
 def _facts(stored: Stored) -> dict[str, str]:
     span, models = Months(int(stored.inits.min()), int(stored.inits.max())), set(stored.models) - {""}
-    known = np.isfinite(stored.valid).any()
+    known, most = np.isfinite(stored.valid).any(), max(map(stored.models.count, set(stored.models)))
     facts = {
         "Forecasts": stored.layout,
         "Starts": f"{len(stored.inits)} in {span}",
         "Leads": f"{len(stored.leads)}, from {stored.leads.min():g} to {stored.leads.max():g}",
-        "Members": f"up to {len(stored.models)}" if stored.models[1:] else "1",
+        "Members": f"up to {most}" + " for each model" * bool(models) if most > 1 else "1",
         "Models": f"{len(models)}: {listed(sorted(models))}" if models else "not named",
         "Valid time": "stated" if known else "not stated",
     }

@@ -27,8 +27,8 @@ def lead_positions(stored: Stored, convention: Convention, horizon: int, file: s
         )
     if not positions:
         raise InputError(
-            f"{file} has leads {stored.leads.min():g} to {stored.leads.max():g}. With {first}, none is within "
-            f"the horizon of {horizon} months. Leads must be counted in months."
+            f"{file} has leads {stored.leads.min():g} to {stored.leads.max():g}. With {first}, none is "
+            f"within the horizon of {horizon} months. Leads must be counted in months."
         )
     _check_valid_time(stored, convention, positions, file)
     return positions

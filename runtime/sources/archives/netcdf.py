@@ -44,8 +44,9 @@ def stored_in_netcdf(dataset: xr.Dataset, file: str, request: Request) -> Stored
     _check_dimensions(axes, maps)
     reader, tally = _Reader(axes, maps, request), Tally()
     mere_time = axes.time.lower() in ("time", "date") and not axes.text(axes.time, "standard_name")
+    shape = f"{axes.variable}({', '.join(map(str, axes.field.dims))})"
     return Stored(
-        layout=f"{'maps' if maps else 'an index'}, as {axes.variable}({', '.join(map(str, axes.field.dims))})",
+        layout=f"{'maps' if maps else 'an index'}, as {shape}",
         variable=axes.variable,
         others=others,
         inits=axes.inits(),
@@ -62,7 +63,7 @@ def stored_in_netcdf(dataset: xr.Dataset, file: str, request: Request) -> Stored
     )
 
 
-def forecasts_in(dataset: xr.Dataset) -> dict[str, Axes]:
+def forecasts_in(dataset: xr.Dataset, variable: str | None) -> dict[str, Axes]:
     """The variables with starts and leads, less times and what `forecast` derives from its members."""
     numeric = [
         str(name)
@@ -74,7 +75,8 @@ def forecasts_in(dataset: xr.Dataset) -> dict[str, Axes]:
         name: axes
         for name, axes in found.items()
         if name not in (axes.time, axes.lead, axes.member)
-        if not any(name.endswith(end) and name.removesuffix(end) in found for end in _DERIVED)
+        if name == variable
+        or not any(name.endswith(end) and name.removesuffix(end) in found for end in _DERIVED)
     }
 
 
@@ -92,7 +94,7 @@ def _select(dataset: xr.Dataset, request: Request) -> xr.Dataset:
 
 
 def _choose(dataset: xr.Dataset, request: Request) -> tuple[Axes, tuple[str, ...]]:
-    if not (found := forecasts_in(dataset)):
+    if not (found := forecasts_in(dataset, request.contents.variable)):
         raise Unreadable(
             "has no variable with starts and leads. Name those dimensions `init` and `lead`. "
             f"It has {listed(map(str, dataset.dims))}."
@@ -168,9 +170,9 @@ class _Reader:
 
     def __init__(self, axes: Axes, maps: Layout | None, request: Request) -> None:
         self._axes, self._maps, self._request = axes, maps, request
-        (self._init,), (self._lead,) = axes.dims(axes.time) or ["_init"], axes.dims(axes.lead) or ["_lead"]
-        (model,) = _along(axes.dataset, axes.model) or ["_model"]
-        (member,) = _along(axes.dataset, axes.member) or ["_member"]
+        roles = {"_init": axes.time, "_lead": axes.lead, "_model": axes.model, "_member": axes.member}
+        dims = [(*_along(axes.dataset, name), absent)[0] for absent, name in roles.items()]
+        self._init, self._lead, model, member = dims
         # A file may name each member's model, in place of having a dimension for it.
         self._across = ("_model" if model == member else model), member
         counts = (range(axes.field.sizes.get(dim, 1)) for dim in self._across)

@@ -49,6 +49,8 @@ def stored_in_table(file: str, request: Request) -> Stored:
         numeric = [name for name in candidates if table.has_numbers(name) or named(index, [name])]
         variable, others = (index, ()) if wide else choose_variable(numeric or candidates, request, "column")
         notes = _number_repeats(keys, table, [name for name in candidates if name not in numeric], used)
+        if wide and (unused := [name for name in numeric if name != variable]):
+            notes += (f"The columns {listed(unused)} name no lead, and were left out.",)
         tally: Tally = Counter()
         table.check(variable)
         values = mask_codes(unpack(table.numbers(variable), {}, tally).astype(np.float32), request, tally)
@@ -147,7 +149,7 @@ def _number_repeats(
         raise InputError(f"{where}: this init and lead came before. Remove one, or {advice}.")
     keys["member"] = keys.groupby(_KEY).cumcount()
     return (
-        f"Rows that repeat a model's name within an init and a lead were taken as further realizations of it: "
+        "Rows that repeat a model's name within an init and a lead were taken as further realizations: "
         f"{repeated.sum():,}, of {listed(keys['model'][repeated])}.",
     )
 

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pandas as pd
 
@@ -51,10 +52,9 @@ def _text(content: bytes) -> Sheet:
     text = content.decode(json.detect_encoding(content), errors="replace").replace("\xa0", " ")
     if "\0" in text:
         raise ValueError("it is not text")
-    lines = text.splitlines()
+    lines = _whole_rows(text.splitlines())
     comments = frozenset(n for n, line in enumerate(lines, 1) if line.lstrip(' "').startswith("#"))
-    # A lone quote in a title would join the lines after it.
-    lines = [(line.replace('"', "") if line.count('"') % 2 else line).lstrip("# ") for line in lines]
+    lines = [line.lstrip("# ") for line in lines]
     data = [line for n, line in enumerate(lines, 1) if n not in comments and re.search(r"\d", line)]
     separator = next((s for s in _SEPARATORS if 2 * sum(s in line for line in data) > len(data)), SPACES)
     width = max((len(line.split(None if separator == SPACES else separator)) for line in lines), default=0)
@@ -70,6 +70,16 @@ def _text(content: bytes) -> Sheet:
         skipinitialspace=True,
     )
     return Sheet("", _tidy(frame), separator, comments)
+
+
+def _whole_rows(lines: list[str]) -> list[str]:
+    """One line for each row, so that rows keep their line numbers and a title's lone quote does no harm."""
+    unbalanced = [n for n, line in enumerate(lines) if line.count('"') % 2]
+    for first, last in pairwise(unbalanced):
+        opens = lines[first].count('"') % 2 and re.search(f'(^|[{_SEPARATORS}])"[^"]*$', lines[first])
+        if opens and re.match(f'[^"]*"($|[{_SEPARATORS}])', lines[last]):
+            lines[first : last + 1] = [" ".join(lines[first : last + 1]), *[""] * (last - first)]
+    return [line.replace('"', "") if line.count('"') % 2 else line for line in lines]
 
 
 def _tidy(frame: pd.DataFrame) -> pd.DataFrame:

@@ -120,8 +120,9 @@ def test_land_is_left_out_whatever_marks_it(code, saved):
     [
         INDEX.rename("sst").expand_dims(lat=[0], lon=[215]),
         INDEX.assign_coords(init=[200105, 200112, 200305]),
+        INDEX.drop_vars("member").assign_coords(model="", step=0),
         ROWS.sample(frac=1, random_state=0),
-        ROWS.assign(init=ROWS.init.dt.strftime("%Y.%m"), other=1, note="a, b"),
+        ROWS.assign(init=ROWS.init.dt.strftime("%Y.%m"), other=1, note="a,\n2 b"),
         ROWS.assign(year=ROWS.init.dt.year, month=ROWS.init.dt.month).drop(columns="init"),
         "Forecasts by init and lead, 2001 to 2003\n\n" + ROWS.to_csv(sep=";", decimal=",") + "# 2004;1;1;1\n",
         ROWS.to_string(index=False),
@@ -135,7 +136,7 @@ def test_an_index_in_each_layout(data, saved):
 
 
 def test_a_column_for_each_lead_in_workbooks_and_gzip(tmp_path):
-    wide = WIDE.where(WIDE != WIDE.iloc[1, 2])
+    wide = WIDE.replace(WIDE.iloc[1, 2], np.nan)
     with pd.ExcelWriter(tmp_path / "f.xlsx") as workbook:
         (-wide).to_excel(workbook, sheet_name="old")
         wide.rename_axis("Init/Lead").to_excel(workbook, sheet_name="new")
@@ -188,7 +189,7 @@ def test_the_files_own_valid_time_must_agree(as_table, saved):
     file = saved(data.rename(valid_time="target").to_dataframe().reset_index() if as_table else data)
     np.testing.assert_allclose(load(file)[1][:, :, :2, 0], INDEX[..., 1:], atol=1e-6)
     with pytest.raises(
-        InputError, match="1 month too late. It agrees with `init: last_observed, first_lead: 1`"
+        InputError, match=r"1 month too late\. It agrees with `init: last_observed, first_lead: 1`"
     ):
         load(file, first_lead=0)
 

@@ -212,6 +212,12 @@ def test_each_variant_of_a_model_is_a_member(tmp_path):
     assert load(tmp_path, member="A_r2", members="*.nc").digest == load(tmp_path, path="1.nc").digest
 
 
+def test_a_table_needs_its_series_named(tmp_path):
+    (tmp_path / "a.csv").write_text(text())
+    with pytest.raises(InputError, match="Name its columns in `series`"):
+        load(tmp_path, path="a.csv")
+
+
 def test_the_signature_follows_the_series(tmp_path):
     (tmp_path / "a.csv").write_text(text())
     choices = [{}, {"series": ["a"]}, {"series": {"a": "b"}}, {"series": ["a"], "member_dimension": "m"}]
