@@ -131,6 +131,8 @@ def _layout(axes: Axes) -> Layout | None:
 
 
 def _check_dimensions(axes: Axes, maps: Layout | None) -> None:
+    for name in (name for name, size in axes.field.sizes.items() if not size):
+        raise Unreadable(f"has nothing along its dimension {name}. Get the file again.")
     roles = axes.time, axes.lead, axes.member, axes.model
     known = {*(dim for name in roles for dim in _along(axes.dataset, name)), *(maps.plane if maps else ())}
     unknown = [str(name) for name, size in axes.field.sizes.items() if name not in known and size != 1]

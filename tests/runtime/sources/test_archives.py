@@ -246,6 +246,7 @@ def test_a_base_period_counts_only_if_it_is_plain(attributes, base, saved):
         (INDEX.assign_coords(lead=pd.to_timedelta([31, 61, 92], "D")), {}, "leads in days"),
         (INDEX.assign_coords(init=pd.date_range("2001-01-01", periods=3)), {}, "several inits in 2001-01"),
         (INDEX.assign_coords(init=[1, 2, 3]), {}, "not a date"),
+        (INDEX.isel(lead=slice(0)), {}, "nothing along its dimension lead"),
         (INDEX.drop_vars("lead"), {}, "no values for its dimension lead"),
         (INDEX.expand_dims(region=["a", "b"]), {}, "select: {region: a}"),
         (INDEX.rename(lead="x"), {}, "no variable with starts and leads"),
