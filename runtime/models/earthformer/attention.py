@@ -6,10 +6,12 @@ from torch.nn import functional as F
 
 from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
+from studyspec.runtime.models.earthformer.heads import heads_along
 from studyspec.runtime.models.earthformer.layers import small_table
-from studyspec.runtime.models.earthformer.linear import Linear
+from studyspec.runtime.models.earthformer.linear import HAS_AVX512, Linear
 
 MONTHS, ROWS, COLUMNS = 1, 2, 3
+_TINY_PRODUCT = 400  # multiplications, below which `bmm` on a CPU runs a scalar loop
 
 
 class Attention(nn.Module):
@@ -19,7 +21,7 @@ class Attention(nn.Module):
 
     def __init__(self, spec: EarthformerSpec, width: int, axis: int, span: int) -> None:
         super().__init__()
-        self.heads, self.head_width = spec.heads, width // spec.heads
+        self.heads = heads_along(axis, spec.heads, width)
         self.axis, self.span = axis, span
         self.norm = nn.LayerNorm(width)
         self.output = Linear(width, width)
@@ -28,35 +30,25 @@ class Attention(nn.Module):
         positions = torch.arange(span)
         self.register_buffer("offsets", positions[:, None] - positions + span - 1)
 
-    def split_heads(self, x: Tensor) -> list[Tensor]:
-        """The projections packed in x's channels, each as (lines × heads, length, head width)."""
-        parts = torch.unflatten(x, -1, (-1, self.heads, self.head_width)).unbind(-3)
-        return [part.movedim(self.axis, -2).flatten(0, -3) for part in parts]
-
     def attend(self, q: Tensor, k: Tensor, v: Tensor, padding: int = 0) -> Tensor:
         """Attend to `k` and to `padding` more keys of zeros, which take weight but add no value."""
-        scores = torch.bmm(k, q.mT * self.head_width**-0.5)
+        scores = _product(k.mT, q * self.heads.width**-0.5)
         if padding:
-            weights = self._weigh(F.pad(scores, (0, 0, 0, padding)))[:, :-padding]
-        else:
-            weights = self._weigh(scores)
-        # Transposed, so that the product's rows are long even where a head is narrow.
-        return torch.bmm(v.mT, weights).mT
+            return _product(v, self._weigh(F.pad(scores, (0, 0, 0, padding)))[:, :-padding])
+        return _product(v, self._weigh(scores))
 
     def update(self, x: Tensor, attended: Tensor) -> Tensor:
-        lines = x.movedim(self.axis, -2).shape[:-2]
-        merged = torch.unflatten(attended, 0, (*lines, self.heads)).movedim(-2, self.axis).reshape(x.shape)
-        change: Tensor = self.dropout(self.output(merged))
+        change: Tensor = self.dropout(self.heads.merge(self.output, attended, x))
         return x + change
 
     def _weigh(self, scores: Tensor) -> Tensor:
-        """Scores to weights, both (lines × heads, keys, queries)."""
+        """Scores to weights, both (head of a line, keys, queries)."""
         _, keys, queries = scores.shape
         bias = F.embedding(self.offsets[:queries, :keys], self.offset_bias).permute(2, 1, 0).contiguous()
-        scores = (scores.view(-1, self.heads, keys, queries) + bias).flatten(0, 1)
-        # A softmax over a short last dimension does not vectorize; one over the first dimension does.
-        weights: Tensor = self.dropout(scores.transpose(0, 1).softmax(0).transpose(0, 1))
-        return weights
+        scores = self.heads.add(scores, bias)
+        place = _batch_place(scores)
+        weights: Tensor = self.dropout(scores.movedim(0, place).softmax(0 if place else 1))
+        return weights.movedim(place, 0)
 
 
 class SelfAttention(Attention):
@@ -67,13 +59,13 @@ class SelfAttention(Attention):
         self.qkv = Linear(width, 3 * width, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        qkv = self.split_heads(self.qkv(self.norm(x)))
+        qkv = self.heads.split(self.qkv, self.norm(x))
         if x.shape[self.axis] <= self.span:
             q, k, v = qkv
             return self.update(x, self.attend(q, k, v))
-        spans = zip(*(torch.split(part, self.span, 1) for part in qkv), strict=True)
-        attended = [self.attend(q, k, v, padding=self.span - k.shape[1]) for q, k, v in spans]
-        return self.update(x, torch.cat(attended, 1))
+        spans = zip(*(torch.split(part, self.span, -1) for part in qkv), strict=True)
+        attended = [self.attend(q, k, v, padding=self.span - k.shape[-1]) for q, k, v in spans]
+        return self.update(x, torch.cat(attended, -1))
 
 
 class CrossAttention(Attention):
@@ -85,6 +77,24 @@ class CrossAttention(Attention):
         self.kv = Linear(width, 2 * width, bias=False)
 
     def forward(self, x: Tensor, memory: Tensor) -> Tensor:
-        (q,) = self.split_heads(self.q(self.norm(x)))
-        k, v = self.split_heads(self.kv(memory))
+        (q,) = self.heads.split(self.q, self.norm(x))
+        k, v = self.heads.split(self.kv, memory)
         return self.update(x, self.attend(q, k, v))
+
+
+def _product(a: Tensor, b: Tensor) -> Tensor:
+    """`bmm`. Tiny matrices are multiplied elementwise with the batch last in memory, where it vectorizes."""
+    if not a.is_cpu or a.shape[1] * a.shape[2] * b.shape[2] >= _TINY_PRODUCT:
+        return torch.bmm(a, b)
+    a, b = a.movedim(0, -1).contiguous(), b.movedim(0, -1).contiguous()
+    product = (a[:, :, None] * b).sum(1)
+    # Flattening changes nothing here, but makes the gradient arrive in the same layout.
+    return product.flatten().view_as(product).movedim(-1, 0)
+
+
+def _batch_place(scores: Tensor) -> int:
+    """Where the softmax wants the batch: it vectorizes across whatever follows the keys."""
+    if scores.stride(0) == 1:  # a tiny product has left it last
+        return 2
+    # The queries alone fill 8 lanes and need no copy, but they seldom fill 16.
+    return 1 if HAS_AVX512 or not scores.is_cpu else 0

@@ -8,6 +8,7 @@ from studyspec.runtime.models.earthformer.linear import Linear
 
 _GROUPS = 16
 _SLOPE = 0.1
+_SMALL_GRID = 1024  # cells, below which a CPU's channels-last GroupNorm vectorizes only within a group
 
 
 class ConvBlock(nn.Module):
@@ -17,7 +18,11 @@ class ConvBlock(nn.Module):
         self.norm = nn.GroupNorm(_GROUPS, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return _as_months(F.leaky_relu_(self.norm(self.conv(_as_images(x))), _SLOPE), len(x))
+        images = self.conv(_as_images(x))
+        _, width, rows, columns = images.shape
+        if x.is_cpu and width == _GROUPS and rows * columns < _SMALL_GRID:
+            images = images.contiguous()
+        return _as_months(F.leaky_relu_(self.norm(images), _SLOPE), len(x)).contiguous()
 
 
 class Upsample(nn.Module):

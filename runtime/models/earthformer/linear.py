@@ -4,7 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+# Kernels are chosen by the processor, never by timing, so that a machine repeats its results to the bit.
+HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+_FEW_WEIGHTS = 64 * 64
 
 
 class Linear(nn.Linear):
@@ -16,10 +19,14 @@ class Linear(nn.Linear):
             nn.init.zeros_(self.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not (_HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32):
+        if not (_HAS_ONEDNN and x.is_cpu and x.dtype == torch.float32 and self._prefers_onednn()):
             return super().forward(x)
-        # Convolutions run in oneDNN and `linear` in MKL, which is far slower on AMD CPUs with AVX-512.
+        # Convolutions run in oneDNN and `linear` in MKL.
         # Dilation leaves a 1×1 kernel as it is, and keeps torch from going back to MKL on one thread.
         image = x.reshape(1, 1, -1, self.in_features).permute(0, 3, 1, 2)
         y = F.conv2d(image, self.weight[..., None, None], self.bias, dilation=2)
         return y.permute(0, 2, 3, 1).reshape(*x.shape[:-1], self.out_features)
+
+    def _prefers_onednn(self) -> bool:
+        """MKL is far slower on AMD CPUs with AVX-512. With AVX2 it wins at gradients and small layers."""
+        return HAS_AVX512 or (not self.training and self.weight.numel() > _FEW_WEIGHTS)
