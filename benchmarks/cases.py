@@ -55,7 +55,7 @@ class Case:
 
 def public_twin(predictor: Predictor, settings: TrainSettings, inputs: int) -> nn.Module:
     """The public network with our weights, frozen where ours is."""
-    domain, channels, ours = settings.domain, predictor.representation.channels, predictor.network
+    domain, channels, ours = settings.domain, predictor.codec.seen.channels, predictor.network
     months = domain.context, domain.context if settings.masks else domain.horizon
     peer = build_peer(settings.model, Geometry(*months, *domain.grid, inputs * channels, channels))
     state = ours.state_dict()

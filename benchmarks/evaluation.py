@@ -13,12 +13,14 @@ import xskillscore
 from benchmarks.cases import Case, library_inverse, public_twin
 from benchmarks.measuring import Effort, Row, race, speedup
 from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.evaluation.network import DeviceWindows, sliding
+from studyspec.runtime.evaluation.network import DeviceWindows
 from studyspec.runtime.evaluation.reduction import Columns
 from studyspec.runtime.evaluation.windows import Windows
 from studyspec.runtime.models.determinism import deterministic
 from studyspec.runtime.models.predictor import Predictor
-from studyspec.runtime.representations.wavelets import DTCWTInverse, Wavelets
+from studyspec.runtime.representations.codec import Codec
+from studyspec.runtime.representations.device import sliding
+from studyspec.runtime.representations.wavelets import DTCWTInverse
 from studyspec.runtime.stores.regions import FIELD, nino34_region
 from studyspec.runtime.stores.series import open_stores, side_by_side
 
@@ -27,7 +29,7 @@ BATCHES = (1, 2, 4, 8)
 
 @deterministic()
 def ours(predictor: Predictor, member: DeviceWindows) -> Columns:
-    return member.measure(predictor)
+    return {name: column[0] for name, column in member.measure(predictor).columns.items()}
 
 
 class Peer:
@@ -37,8 +39,8 @@ class Peer:
         self.member, self.context = member, settings.domain.context
         self.length = self.context + settings.domain.horizon
         self.network, self.inverse = public_twin(predictor, settings, inputs=1).eval(), DTCWTInverse()
-        self.maps = sliding(member.representation.spread(member.data.coefficients), self.length)
-        self.scale = member.representation.spread(member.scale[None])
+        self.maps = sliding(member.codec.seen.spread(member.data.coefficients), self.length)
+        self.scale = member.codec.seen.spread(member.scale[None])
         regions = FIELD, nino34_region(settings.domain, "The peer")
         self.area, self.nino34 = (xr.DataArray(member.weights[row].numpy(), dims="cell") for row in regions)
 
@@ -65,8 +67,8 @@ def rows(effort: Effort) -> Iterator[Row]:
         domain = job.settings.domain
         (series,) = side_by_side(open_stores(job.inputs, "validation"))
         months = domain.context + domain.horizon - 1 + domain.windows(series.months) // effort.shrink
-        member = DeviceWindows(Windows(series.tail(months), domain), Wavelets(*domain.grid))
-    predictor = Predictor(job.settings, member.representation, inputs=1)
+        member = DeviceWindows(Windows(series.tail(months), domain), Codec(job.settings, inputs=1))
+    predictor = Predictor(job.settings, member.codec)
     peer = Peer(predictor, member, job.settings)
     found, expected = ours(predictor, member), peer(1)
     for name in ("mse", "nino34_forecast", "nino34_observed"):

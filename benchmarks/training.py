@@ -16,8 +16,9 @@ from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.determinism import deterministic
 from studyspec.runtime.models.predictor import Predictor
+from studyspec.runtime.representations.codec import Codec
 from studyspec.runtime.representations.device import DeviceSeries
-from studyspec.runtime.representations.wavelets import DTCWTInverse, Wavelets
+from studyspec.runtime.representations.wavelets import DTCWTInverse
 from studyspec.runtime.stores.regions import EQUATORIAL, nino34_region
 from studyspec.runtime.training.forecast import ForecastTask
 from studyspec.runtime.training.masked import MaskedTask
@@ -42,13 +43,11 @@ OTHER_SHAPES = {
 
 def our_stepper(job: Job[TrainSettings]) -> Stepper:
     settings = job.settings
-    representation = Wavelets(*settings.domain.grid)
-    task = (MaskedTask if settings.masks else ForecastTask)(job, representation)
-    predictor = Predictor(settings, representation, task.training[0].sides)
+    codec = Codec.of(settings, job.inputs, job.device)
+    task = (MaskedTask if settings.masks else ForecastTask)(job, codec)
+    predictor = Predictor(settings, codec)
     set_boundary(predictor.network, settings.protocol.trainable)
-    return Stepper(
-        task, predictor, DeviceSeries(task.training, settings.domain, representation), settings.protocol
-    )
+    return Stepper(task, predictor, DeviceSeries(task.training, settings.domain, codec), settings.protocol)
 
 
 class PeerStepper:
@@ -58,7 +57,7 @@ class PeerStepper:
         data, protocol = ours.data, settings.protocol
         self.settings, self.representation, self.length = (
             settings,
-            ours.predictor.representation,
+            ours.predictor.codec.seen,
             ours.task.length,
         )
         self.maps, self.scale = (

@@ -68,6 +68,11 @@ class DataGate:
 
         return units_of(reading.source)
 
+    def series_units(self, reading: Reading) -> dict[str, str]:
+        from studyspec.runtime.sources.series import units_by_series
+
+        return units_by_series(reading.source) if reading.grid.series else {}
+
     def _note(self, reading: Reading) -> Path:
         """Where a reading's fingerprint is cached."""
         return self.workspace.cache / "fingerprints" / f"{self._address(reading)}.json"

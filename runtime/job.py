@@ -27,6 +27,7 @@ class Job(Generic[S]):
     fields: Iterable[tuple[str, "NDArray[np.float32]"]] = ()
     """Each member's (month, row, column) values of the reading, NaN on land, from the gate."""
     units: str = ""
+    series_units: dict[str, str] = field(default_factory=dict)
     file: Path | None = None
     """Weights or forecasts to import."""
     device: str = "cpu"

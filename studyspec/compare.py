@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 
     from studyspec.audit.statistics.intervals import Verdict
 
-# Each start's CRPS is recorded as its absolute error, which it is for one member.
-_METRICS = {"corr": "nino34_corr", "rmse": "nino34_rmse", "crps": "mae"}
+_METRICS = {"corr": "nino34_corr", "rmse": "nino34_rmse", "crps": "nino34_crps"}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Calendar months, counted as integers from January of year 0, and inclusive ranges of them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -89,3 +89,8 @@ def spans(months: Iterable[int]) -> list[Months]:
 def stretches(months: Months, without: Iterable[Months]) -> list[Months]:
     """The unbroken stretches that are left."""
     return spans(set(months).difference(*without))
+
+
+def last_unbroken(months: Sequence[Months], count: int) -> Months:
+    """The latest `count` months in a row, or else the longest stretch."""
+    return max(reversed(months), key=lambda stretch: min(len(stretch), count)).tail(count)

@@ -11,7 +11,7 @@ from studyspec.audit.ledger import events
 from studyspec.plan.declaration import Declaration
 from studyspec.plan.keys import BoundStep, Keys
 from studyspec.plan.plan import ScoredRun, evaluations
-from studyspec.plan.settings import PartSettings, TrainSettings
+from studyspec.plan.settings import ModelSettings, PartSettings
 from studyspec.plan.steps import Step, in_order
 
 
@@ -99,5 +99,5 @@ def opened_by(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     steps = [step for step in in_order(*evaluations(runs)) if step.opens]
     parts = {state.keys.identity(step) for step in steps if isinstance(step.settings, PartSettings)}
-    models = {state.keys.identity(step) for step in steps if isinstance(step.settings, TrainSettings)}
+    models = {state.keys.identity(step) for step in steps if isinstance(step.settings, ModelSettings)}
     return tuple(sorted(parts)), tuple(sorted(models.union(*(declared.identities(one.name) for one in runs))))

@@ -38,7 +38,9 @@ def final_test(state: StudyState) -> Actions:
     if state.goal.aim == "test" and not state.history.find(events.Frozen):
         raise GovernanceError(_NOT_FROZEN)
     yield from seals(state)
-    if planned.folds:
+    if planned.folds or any(
+        reading.part == "validation" for step in evaluations(runs) for reading in step.readings
+    ):
         yield from _refit(
             state, runs, keys, None if planned.simulated else state.plan.study.splits.validation
         )
@@ -82,7 +84,7 @@ def _judged_keys(state: StudyState, planned: PlannedConsultation) -> Keys:
 
 
 def _refit(state: StudyState, runs: list[ScoredRun], keys: Keys, months: Months | None) -> Actions:
-    """Each run is fitted once more on all before the test. That reads these validation months."""
+    """A hindcast is fitted once more on all before the test. That, or a base period, reads these months."""
     models = [model for one in runs for model in one.models]
     yield from check(state, "sources", in_order(*evaluations(runs)), keys)
     readers = {keys.identity(step) for step in in_order(*models) if not step.settings.is_data}

@@ -23,7 +23,7 @@ from studyspec.audit.governance.revisiting import revisit
 from studyspec.audit.governance.state import StudyState
 from studyspec.audit.ledger import events
 from studyspec.plan.plan import PlannedConsultation
-from studyspec.plan.settings import TrainSettings
+from studyspec.plan.settings import ModelSettings
 from studyspec.plan.steps import in_order
 
 
@@ -92,8 +92,8 @@ def _register(state: StudyState) -> Actions:
             if state.tree.consultations[name].digest not in state.history.registered:
                 _refuse_overspending(state, state.plan.consultations[name])
         runs = {r.name: r for node in nodes for r in state.plan.consultations[node.name].runs.values()}
-        networks = [r for r in runs.values() if r.models and isinstance(r.models[0].settings, TrainSettings)]
-        trained = tuple(r.name for r in networks if state.workspace.has(state.keys.key(r.models[0])))
+        fitted = [r for r in runs.values() if r.models and isinstance(r.models[0].settings, ModelSettings)]
+        trained = tuple(r.name for r in fitted if state.workspace.has(state.keys.key(r.models[0])))
         budget = state.budget if any(node.binding for node in nodes) else None
         yield events.Registered(study=state.name, consultations=nodes, budget=budget, already_trained=trained)
 

@@ -1,7 +1,7 @@
 """A declaration applied to per-window records. `execute` and `verify` both decide through this."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from studyspec.audit.ledger.results import Judgement, Row, Ruling
 from studyspec.audit.statistics.decisions import decide, refine
@@ -60,16 +60,24 @@ class Judge:
             names = {"comparison": comparison.name, "effect": effect, "candidate": ours, "reference": theirs}
             for measure, role in roles.items():
                 which = measure.model_dump(include=set(Measure.model_fields))
-                yield Row.model_validate(names | {"role": role} | asdict(found[measure.key]) | which)
+                yield Row.model_validate(names | {"role": role} | vars(found[measure.key]) | which)
 
         count = rivals(self.declaration, self.method)
-        main = {name: self._compare(candidate, name, roles, count) for name in comparison.references}
-        inputs = {twin: self._compare(candidate, twin, roles) for twin in comparison.twins.get(candidate, ())}
+        main = {
+            name: self._compare(comparison, candidate, name, roles, count) for name in comparison.references
+        }
+        inputs = {
+            twin: self._compare(comparison, candidate, twin, roles)
+            for twin in comparison.twins.get(candidate, ())
+        }
         found = [row for name in main for row in rows("candidate", candidate, name, main[name])]
         for twin in (twin for twin in inputs if twin not in main):
             found += rows("input", candidate, twin, inputs[twin])
             found += rows(
-                "lineage", twin, comparison.reference, self._compare(twin, comparison.reference, roles)
+                "lineage",
+                twin,
+                comparison.reference,
+                self._compare(comparison, twin, comparison.reference, roles),
             )
         rulings = [
             self._ruling(comparison, candidate, *pair, inputs)
@@ -79,7 +87,9 @@ class Judge:
         worst = sorted(rulings, key=lambda ruling: -OUTCOMES.index(ruling.outcome_by_rule))[:1]
         return Judgement(rows=tuple(found), rulings=tuple(worst))
 
-    def _compare(self, ours: str, theirs: str, roles: Roles, rivals: int = 1) -> Differences:
+    def _compare(
+        self, comparison: PlannedComparison, ours: str, theirs: str, roles: Roles, rivals: int = 1
+    ) -> Differences:
         """Metrics of the same forecasts share their resamples."""
         found: Differences = {}
         design = self.declaration.domain, self.declaration.bootstrap
@@ -89,7 +99,12 @@ class Judge:
             candidate, reference = (
                 [seed.where(first.counts) for seed in self.stats[run]] for run in (ours, theirs)
             )
-            alike = differences(candidate, reference, list(own), *design, adjusted, self.method, first.leads)
+            others = [
+                self.stats[run][0].where(first.counts) for run in comparison.runs if run not in (ours, theirs)
+            ]
+            alike = differences(
+                candidate, reference, list(own), *design, adjusted, self.method, first.leads, others
+            )
             found |= {metric + scope: replace(one, metric=metric + scope) for metric, one in alike.items()}
         return found
 
@@ -111,7 +126,13 @@ class Judge:
         decision = decide(primary, guards, rule, declared.bootstrap.interval, declared.domain, twins)
         if self.method.rules_out:
             issued = list(filter(rule.primary.counts, map(parse_month, self.stats[candidate][0].issued)))
-            decision = refine(decision, primary, rule.primary, direction, issued)
+            decision = refine(
+                decision,
+                primary,
+                rule.primary,
+                direction,
+                primary.shared.months if primary.shared else issued,
+            )
         post_hoc = candidate in self.post_hoc
         held_back = decision.outcome in ("adopted", "too_small") and (post_hoc or declared.exploratory)
         return Ruling(

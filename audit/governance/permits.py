@@ -7,7 +7,7 @@ from studyspec.audit.ledger.events import Read, Scoring, TestRead
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.months import Months
 from studyspec.plan.keys import Keys
-from studyspec.plan.settings import EvaluateSettings, PartSettings, Settings, TrainSettings
+from studyspec.plan.settings import EvaluateSettings, ModelSettings, PartSettings, Settings
 from studyspec.plan.steps import Permit, Step
 
 REFIT = "the final fit"
@@ -18,7 +18,7 @@ def readers(settings: Settings, identity: str, models: Iterable[str]) -> set[str
     """Who sees the months when a step reads them: the run that it trains, or the run that it scores."""
     if isinstance(settings, EvaluateSettings):
         return set(models) or {settings.forecaster}
-    return {identity} if isinstance(settings, TrainSettings) else set()
+    return {identity} if isinstance(settings, ModelSettings) else set()
 
 
 def is_open(ledger: Ledger, part: PartSettings, identity: str, to: set[str]) -> bool:

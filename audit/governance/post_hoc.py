@@ -12,7 +12,10 @@ from studyspec.plan.declaration import Declaration
 
 
 def seen_before(declared: Declaration, past: Ledger, checkpoints: Mapping[str, Sequence[str]]) -> set[str]:
-    """The candidates that the ledger alone shows to be post hoc: by their settings, weights or name."""
+    """The candidates that the ledger alone shows to be post hoc: by their settings, weights or name.
+
+    An ensemble's score all but follows from its runs', so it is seen once they all are.
+    """
     if declared.split != "validation" or declared.rehearsal:
         return set()
     seen = set(_scored_identities(declared, past))
@@ -20,6 +23,7 @@ def seen_before(declared: Declaration, past: Ledger, checkpoints: Mapping[str, S
         name
         for name in _candidates(declared)
         if not seen.isdisjoint([*declared.identities(name), *checkpoints.get(name, ())])
+        or ((members := declared.runs[name].members) and seen.issuperset(members))
     }
 
 

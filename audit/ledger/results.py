@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from math import inf
 from typing import Literal, TypeVar
 
-from studyspec.language.schema.base import Section
+from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.rules import OUTCOMES, Measure, Outcome
+from studyspec.months import Months, spans
 
 Reason = Literal[
     "worse",
@@ -20,6 +21,24 @@ Reason = Literal[
     "too_small",
     "better",
 ]
+
+
+class Shared(Section):
+    """The starts and leads that a difference rests on, where some run has gaps."""
+
+    issued: tuple[MonthRange, ...]
+    leads: tuple[int, ...]
+
+    @property
+    def months(self) -> list[int]:
+        return [month for span in self.issued for month in span]
+
+    def __str__(self) -> str:
+        leads = ", ".join(
+            f"{one.first}–{one.last}" if len(one) > 1 else str(one.first) for one in spans(self.leads)
+        )
+        period = Months(self.issued[0].first, self.issued[-1].last)
+        return f"{len(self.months)} starts in {period}, at {'leads' if self.leads[1:] else 'lead'} {leads}"
 
 
 class Row(Measure):
@@ -43,6 +62,7 @@ class Row(Measure):
     calibrated_high: float | None
     calibrated_verdict: str | None
     added_afterwards: bool = False
+    shared: Shared | None = None
 
 
 class Ruling(Section):

@@ -17,6 +17,7 @@ from studyspec.audit.reports.sections import (
     front,
     leads,
     masked,
+    probabilities,
     runs,
     scores,
     series,
@@ -98,6 +99,7 @@ def _forecasts(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
     yield from leads.skill(context, group)
     yield from leads.differences(context, group)
     yield from scores.every_metric(context, group)
+    yield from probabilities.probabilities(context, group)
     drawn = [
         *leads.spring_barrier(context, group),
         *fields.errors(context, group),

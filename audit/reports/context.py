@@ -25,6 +25,7 @@ _BASELINE_STYLES = (
     Style("#882255", (5, 1.2, 1, 1.2)),
     Style("#999933", (2, 1)),
     Style("#332288", (7, 1.2)),
+    Style("#44aa99", (1, 2)),
 )
 # Okabe and Ito's palette, without its yellow. Further runs repeat it with dashes.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -122,11 +123,10 @@ class ReportContext:
                 found.setdefault((*key, result.name if split == "test" else ""), []).append(result)
         return [ResultGroup(results) for results in found.values()]
 
-    @cached_property
-    def unit(self) -> str:
-        units = set(
-            map(self.evidence.units, [self.record.target] if self.record.target else self.record.stores)
-        )
+    def unit(self, index: str | None = None) -> str:
+        """Of the target, or of one of its indices."""
+        stores = [self.record.target] if self.record.target else self.record.stores
+        units = {self.evidence.units(store, index) for store in stores}
         return (units.pop().replace("degC", "°C") if len(units) == 1 else "") or "data units"
 
     def metric(self, name: str) -> str:
@@ -135,20 +135,28 @@ class ReportContext:
 
     def label(self, name: str) -> str:
         """Such as `Field RMSE (°C)`."""
-        return words.capital(self.metric(name)) + (f" ({self.unit})" if self._in_units(name) else "")
+        return words.capital(self.metric(name)) + (
+            f" ({self._unit_of(name)})" if self._in_units(name) else ""
+        )
 
     def measure(self, measure: Measure) -> str:
         """Such as `Field RMSE (°C) at leads 6–12`."""
-        return self.label(measure.metric) + measure.scope
+        shared = measure.shared if isinstance(measure, Row) else None
+        return (
+            self.label(measure.metric) + measure.scope + (f" on {words.span(str(shared))}" if shared else "")
+        )
 
     def suffix(self, name: str) -> str:
-        return f"\N{NO-BREAK SPACE}{self.unit}" if self._in_units(name) else ""
+        return f"\N{NO-BREAK SPACE}{self._unit_of(name)}" if self._in_units(name) else ""
 
     def has_direction(self, name: str) -> bool:
         return self._metrics[name].direction != 0
 
     def better(self, name: str) -> str:
         return f"{'higher' if self._metrics[name].direction > 0 else 'lower'} is better"
+
+    def _unit_of(self, name: str) -> str:
+        return self.unit(self._metrics[name].index if name in self._metrics else None)
 
     def _in_units(self, name: str) -> bool:
         return self._metrics[name].in_units if name in self._metrics else name.endswith("rmse")

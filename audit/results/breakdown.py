@@ -8,11 +8,12 @@ import numpy as np
 from studyspec.audit.results.result import Result
 from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.scores import defined
-from studyspec.language.metrics import Metric, correlation
+from studyspec.language.metrics import Metric, correlation, metrics_of
 from studyspec.language.schema.rules import Measure
 from studyspec.plan.steps import RunRef
 
 _FEWEST_YEARS = 8
+_MOST_INDICES = 3
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,20 @@ class Breakdown:
     estimates: Sequence[LeadEstimate]
 
 
+def featured_indices(result: Result) -> list[str]:
+    """Those that get figures: all of a few, and of many the ones that were compared."""
+    known, metrics = list(result.domain.scored_indices()), metrics_of(result.domain)
+    compared = {metrics[row.metric].index for row in result.judgement.rows if row.metric in metrics}
+    return known if len(known) <= _MOST_INDICES else [name for name in known if name in compared] or known[:1]
+
+
 def lead_metrics(result: Result) -> list[str]:
     ruled = [row.metric for row in result.judgement.rows if row.role == "primary"]
-    usual = ["rmse", "acc", *(f"{index}_corr" for index in result.domain.scored_indices())]
-    return list(dict.fromkeys([*usual, *ruled[:1]]))
+    indices = featured_indices(result)
+    usual = [*(() if result.domain.series else ("rmse", "acc")), *(f"{index}_corr" for index in indices)]
+    return list(
+        dict.fromkeys([*usual, *([f"{indices[0]}_rmse"] if result.domain.series else []), *ruled[:1]])
+    )
 
 
 def by_lead(
@@ -76,7 +87,7 @@ def breakdowns(result: Result) -> Iterator[Breakdown]:
     for run, reference in [*((run, None) for run in runs), *contests(result)]:
         yield from (by_lead(result, run, reference, metric) for metric in lead_metrics(result))
     candidate, reference = result.pair
-    for index in result.domain.scored_indices():
+    for index in featured_indices(result):
         for one, other in [(candidate, None), (reference, None), (candidate, reference)]:
             yield from by_start_month(result, one, other, f"{index}_corr")
 

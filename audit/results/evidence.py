@@ -19,7 +19,7 @@ from studyspec.audit.storage.workspace import Workspace
 from studyspec.hashing import digest
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
 from studyspec.language.study import FINAL_TEST
-from studyspec.plan.settings import EvaluateSettings, TrainSettings
+from studyspec.plan.settings import EvaluateSettings, ModelSettings
 from studyspec.plan.steps import RunRef
 from studyspec.plan.summaries import StoreSummary
 
@@ -74,12 +74,13 @@ class Evidence:
     def merge_faults(self) -> list[str]:
         return list(merge_faults(self.history, self.record.splits.test))
 
-    def units(self, name: str) -> str:
-        """Of a store's values. Empty if its files state none."""
+    def units(self, name: str, index: str | None = None) -> str:
+        """Of a store's values, or of one of its series. Empty if its files state none."""
         store = self.record.stores[name]
-        if store.quantity == "sst" or store.synthetic:
+        if (store.quantity == "sst" and not store.series) or store.synthetic:
             return "degC"
-        stated = (self.workspace.pinned(pin).summary(StoreSummary).units for pin in store.artifacts.values())
+        summaries = (self.workspace.pinned(pin).summary(StoreSummary) for pin in store.artifacts.values())
+        stated = (summary.series_units.get(index or "", summary.units) for summary in summaries)
         return next(filter(None, stated), "")
 
     def seed(self, run: RunRef) -> int | None:
@@ -88,7 +89,7 @@ class Evidence:
     @cached_property
     def _seeds(self) -> dict[RunRef, int]:
         found = {replace(ref, fold=None): model.manifest.settings for ref, model in self.models.items()}
-        return {run: settings.seed for run, settings in found.items() if isinstance(settings, TrainSettings)}
+        return {run: settings.seed for run, settings in found.items() if isinstance(settings, ModelSettings)}
 
     def stamp(self, *, prose: bool) -> str:
         """A hash of all that the database, or with `prose` the report, is made from."""

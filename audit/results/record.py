@@ -18,6 +18,7 @@ from studyspec.hashing import Json, digest
 from studyspec.language.schema.base import MonthRange, Name, Section
 from studyspec.language.schema.domain import Domain, Splits
 from studyspec.language.schema.rules import Bootstrap, BranchAmendment, FinalTest
+from studyspec.language.schema.stores import Climatology, Detrending
 from studyspec.language.study import Role
 from studyspec.plan.settings import ScoredSplit
 
@@ -39,6 +40,9 @@ class StoreRecord(Section):
     months: MonthRange
     holdout: tuple[str, ...]
     credit: str | None
+    series: tuple[str, ...] = ()
+    detrend: Detrending = False
+    climatology: Climatology | None = None
     artifacts: dict[str, Pin]
     """Its `fit`, and each part that is built."""
 
@@ -63,6 +67,8 @@ class RunRecord(Section):
     imported: bool = False
     """Whether it starts from weights that were trained elsewhere."""
     seeds: tuple[int, ...] = ()
+    members: tuple[str, ...] = ()
+    dressed: bool = False
 
 
 class ScoreRecord(Section):

@@ -18,7 +18,7 @@ from studyspec.audit.storage.artifacts import Pin
 from studyspec.audit.storage.code import keep_code
 from studyspec.language.findings import findings
 from studyspec.language.scope import Scope
-from studyspec.language.study import Run, Store, Study, TrainedRun
+from studyspec.language.study import EnsembleRun, Run, Store, Study, TrainedRun
 from studyspec.plan.settings import EvaluateSettings
 from studyspec.plan.steps import Step
 
@@ -101,6 +101,9 @@ class _Recorder:
             months=store.train,
             holdout=store.spec.holdout,
             credit=store.spec.credit,
+            series=tuple(store.spec.series),
+            detrend=store.spec.detrend,
+            climatology=store.spec.climatology,
             artifacts={
                 "fit" if step.kind == "fit" else reading.part: self.built[step] for step, reading in steps
             },
@@ -119,6 +122,9 @@ class _Recorder:
                 if step in self.built
             ),
         )
+        if isinstance(run, EnsembleRun):
+            members = (self.plan.runs[one].name if one in self.plan.runs else one.name for one in run.members)
+            return record.model_copy(update={"members": tuple(members), "dressed": run.dress})
         if not isinstance(run, TrainedRun):
             return record
         parent, twin_of = (
@@ -131,7 +137,7 @@ class _Recorder:
     def _scores(self) -> Iterator[ScoreRecord]:
         checks = (check for planned in self.plan.runs.values() for check in planned.checks)
         for run in (*checks, *filter(self.state.is_developed, self.plan.development.values())):
-            store = self.plan.store_names[run.run.stores[0]]
+            store = run.evaluations[0].readings[0].source.name
             for replicate, folds in enumerate(run.by_seed):
                 if self.built.keys() >= set(folds) and isinstance(
                     settings := folds[0].settings, EvaluateSettings

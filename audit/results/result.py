@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 from studyspec.audit.governance.judgement import rivals
 from studyspec.audit.ledger import events
 from studyspec.audit.ledger.results import Judgement, Row
+from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.statistics.methods import METHODS, Method, current
 from studyspec.audit.statistics.records import RECORDS, Array, WindowStats
 from studyspec.audit.storage.artifacts import Artifact
@@ -21,6 +22,9 @@ from studyspec.plan.steps import RunRef
 from studyspec.plan.summaries import EvaluateSummary
 
 Tier = Literal["E1-TRAIN", "E2-SIM", "E3-VAL", "E4a-TEST", "E4b-TEST"]
+
+
+MEMBERS = "members.safetensors"
 
 
 def tier_of(split: str, simulated: bool, second_read: bool = False) -> Tier:
@@ -68,6 +72,16 @@ class RunScores:
         """Git does not keep those of simulations."""
         return all(one.has(RECORDS) for folds in (self.folds, *self.later) for one in folds)
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether it lacks some starts or leads, as a file may."""
+        sides = [
+            (self.stats.column(f"{name}_forecast"), self.stats.column(f"{name}_observed"))
+            for name in self.domain.scored_indices()
+        ]
+        sides.append((self.stats.column("mse"), self.stats.column("persistence_mse")))
+        return any(np.isfinite(f).any() and (np.isnan(f) & np.isfinite(o)).any() for f, o in sides)
+
     @property
     def has_maps(self) -> bool:
         return all(fold.has("forecast.safetensors") for fold in self.folds)
@@ -77,6 +91,20 @@ class RunScores:
         return np.concatenate(
             [load_file(fold.path("forecast.safetensors"))["forecast"] for fold in self.folds]
         )
+
+    def realizations(self) -> tuple[Members, Array] | None:
+        """An ensemble's indices, and the edges of their categories. Folds may differ in size."""
+        if not all(fold.has(MEMBERS) and not self.later for fold in self.folds):
+            return None
+        folds = [load_file(fold.path(MEMBERS)) for fold in self.folds]
+        size = max(fold["values"].shape[1] for fold in folds)
+        values, weights = (
+            np.concatenate(
+                [np.pad(f[name], ((0, 0), (0, size - f[name].shape[1]), (0, 0), (0, 0))) for f in folds]
+            )
+            for name in ("values", "weights")
+        )
+        return Members(values, weights), np.concatenate([fold["edges"] for fold in folds], axis=1)
 
     def observed_maps(self) -> Array:
         """What they forecast, in the same shape."""

@@ -26,7 +26,7 @@ CREATE TABLE comparisons (
     calibrated_low DOUBLE, calibrated_high DOUBLE, calibrated_verdict VARCHAR,
     candidate_value DOUBLE, reference_value DOUBLE,
     comparison VARCHAR, effect VARCHAR, split VARCHAR, tier VARCHAR, level DOUBLE,
-    method INTEGER, added_afterwards BOOLEAN, leads INTEGER[], months INTEGER[]
+    method INTEGER, added_afterwards BOOLEAN, leads INTEGER[], months INTEGER[], shared VARCHAR
 );
 CREATE TABLE breakdowns (
     study VARCHAR, consultation VARCHAR, tier VARCHAR, run VARCHAR, reference VARCHAR, metric VARCHAR,

@@ -131,7 +131,8 @@ def _comparisons(evidence: Evidence) -> Rows:
             which = {"leads": row.leads and list(row.leads), "months": list(row.months) or None}
             yield (
                 about
-                | row.model_dump()
+                | row.model_dump(exclude={"shared"})
+                | {"shared": row.shared and str(row.shared)}
                 | which
                 | {"level": result.level(row), "method": result.closing.method}
             )

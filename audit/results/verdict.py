@@ -140,7 +140,11 @@ def _development(evidence: Evidence) -> Iterator[str]:
         heading = f"Development folds inside the train months ({one.tier}, {len(one.stats.issued)} windows):"
     if seeds and evidence.tree.waiting:
         yield heading
-        shown = ["rmse", "acc", *(f"{index}_corr" for index in evidence.record.domain.scored_indices())]
+        shown = [
+            "rmse",
+            "acc",
+            *(f"{index}_corr" for index in [*evidence.record.domain.scored_indices()][:3]),
+        ]
         for name, found in seeds.items():
             values = {metric: [seed.get(metric) for seed in found] for metric in shown}
             means = (
@@ -163,7 +167,9 @@ def _effect(row: Row, result: Result) -> str:
         return f"the difference in {row.key} is undefined"
     level = f"{result.level(row) * 100:.4g}%"
     interval = f"{level} {bootstrap.interval} interval {_signed(row.low)} to {_signed(row.high)}"
-    return f"{row.key} differs by {_signed(row.delta)} ({interval})"
+    return (
+        f"{row.key} differs by {_signed(row.delta)} ({interval}){f' on {row.shared}' if row.shared else ''}"
+    )
 
 
 def _heading(result: Result) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from studyspec.audit.statistics.calibrated import MIN_WINDOWS
+from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.errors import InputError
 from studyspec.months import month_name
@@ -59,24 +60,15 @@ class AlignedArrays:
         return cls(ours[:, whole], theirs[:, whole], known[whole], issued, chosen, incomplete)
 
     def stats(self, members: Array) -> WindowStats:
+        ensemble = Members.of(members.swapaxes(0, 1))
         columns = {
-            "nino34_forecast": np.nanmean(members, axis=0),
+            "nino34_forecast": ensemble.mean,
             "nino34_observed": self.observed,
-            "absolute_error": fair_crps(members, self.observed),
+            "nino34_crps": ensemble.crps(self.observed),
         }
         # Only the gaps between starts matter, and a long simulation's years may not fit a month's name.
         issued = tuple(month_name(month - self.issued[0]) for month in self.issued)
         return WindowStats(("index",), issued, {name: values[None] for name, values in columns.items()})
-
-
-def fair_crps(members: Array, observed: Array) -> Array:
-    """Over the first axis, skipping NaN. It is the absolute error where there is one member."""
-    size, ordered = np.isfinite(members).sum(axis=0), np.sort(members, axis=0)
-    # In order, the member of rank r lies above r others and below size - 1 - r.
-    distances = np.nansum(np.subtract.outer(2 * np.arange(len(members)) + 1, size) * ordered, axis=0)
-    return np.asarray(
-        np.nanmean(abs(members - observed), axis=0) - distances / np.maximum(size * (size - 1), 1)
-    )
 
 
 def _checked(name: str, array: object, dims: tuple[str, ...]) -> xr.DataArray:

@@ -1,12 +1,14 @@
 """Paired differences between two runs, each with a percentile and a calibrated interval."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
 
+from studyspec.audit.ledger.results import Shared
 from studyspec.audit.statistics.methods import Method, current
 from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.records import Array, WindowStats
@@ -41,6 +43,7 @@ class Difference:
     verdict: Verdict | None
     percentile_verdict: Verdict | None
     calibrated_verdict: Verdict | None
+    shared: Shared | None = None
 
 
 def differences(
@@ -52,18 +55,30 @@ def differences(
     rivals: Mapping[str, int] = MappingProxyType({}),
     method: Method | None = None,
     leads: tuple[int, int] | None = None,
+    others: Sequence[WindowStats] = (),
 ) -> dict[str, Difference]:
     """Compare two runs, each given as its seeds' replicates.
 
-    `rivals` gives, by metric, the number of candidates that the calibrated interval is adjusted for.
+    `rivals` gives, by metric, the number of candidates that the calibrated interval is adjusted for. Only
+    the windows and leads count that both runs have, and `others` too.
     """
     _require_pairing(candidate, reference)
-    pairs = [Pair.of(name, candidate, reference, domain, leads) for name in dict.fromkeys(metrics)]
-    draws = _resampled_deltas(pairs, len(reference[0].issued), bootstrap)
-    return {
-        pair.name: _difference(pair, deltas, bootstrap, rivals.get(pair.name, 1), method or current())
-        for pair, deltas in zip(pairs, draws, strict=True)
-    }
+    alike: dict[tuple[int, ...], list[Pair]] = {}
+    for name in dict.fromkeys(metrics):
+        pair = Pair.of(name, candidate, reference, domain, leads, others)
+        alike.setdefault(tuple(pair.issued), []).append(pair)
+    found = {}
+    for issued, pairs in alike.items():
+        # A block stands for a length of time, so starts that lie further apart get shorter ones.
+        spacing = (
+            (issued[-1] - issued[0]) / (len(issued) - 1 or 1) if len(issued) < len(reference[0].issued) else 1
+        )
+        blocks = bootstrap.model_copy(update={"block": ceil(bootstrap.block / max(1, round(spacing)))})
+        for pair, deltas in zip(pairs, _resampled_deltas(pairs, len(issued), blocks), strict=True):
+            found[pair.name] = _difference(
+                pair, deltas, bootstrap, rivals.get(pair.name, 1), method or current()
+            )
+    return {name: found[name] for name in metrics}
 
 
 def _require_pairing(candidate: Sequence[WindowStats], reference: Sequence[WindowStats]) -> None:
@@ -105,7 +120,8 @@ def _difference(pair: Pair, draws: Array, bootstrap: Bootstrap, rivals: int, met
     noise = RESOLUTION * abs(float(theirs.mean()))
     verdicts = [_verdict(interval, pair.direction, noise) for interval in (deciding, percentile, calibrated)]
     values = defined(ours.mean()), defined(theirs.mean()), defined(pair.delta)
-    return Difference(pair.name, *values, *deciding, *percentile, *calibrated, *verdicts)
+    found = Difference(pair.name, *values, *deciding, *percentile, *calibrated, *verdicts)
+    return replace(found, shared=pair.shared)
 
 
 def _interval(low: float, high: float) -> Interval:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from studyspec.audit.ledger.results import Shared
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.audit.statistics.scores import Scorer
 from studyspec.language.metrics import Direction
 from studyspec.language.schema.domain import Domain
-from studyspec.months import parse_month
+from studyspec.months import parse_month, spans
 
 
 class Variance(NamedTuple):
@@ -38,10 +39,20 @@ class Pair:
         reference: Sequence[WindowStats],
         domain: Domain,
         leads: tuple[int, int] | None = None,
+        others: Sequence[WindowStats] = (),
     ) -> "Pair":
-        scorer = Scorer.of(name, domain, leads)
-        ours, theirs = ([scorer.features(seed) for seed in run] for run in (candidate, reference))
-        return cls(name, scorer, ours, theirs, list(map(parse_month, reference[0].issued)))
+        """On the windows and leads that both have, and `others` too."""
+        scorer, runs = Scorer.of(name, domain, leads).on_shared([*candidate, *reference, *others])
+        features = [scorer.features(seed) for seed in runs[: len(candidate) + len(reference)]]
+        issued = list(map(parse_month, runs[0].issued))
+        return cls(name, scorer, features[: len(candidate)], features[len(candidate) :], issued)
+
+    @property
+    def shared(self) -> Shared | None:
+        """None where no run has a gap."""
+        if isinstance(self.scorer.leads, slice):
+            return None
+        return Shared(issued=tuple(spans(self.issued)), leads=tuple(lead + 1 for lead in self.scorer.leads))
 
     @property
     def direction(self) -> Direction:

@@ -61,7 +61,10 @@ class WindowStats:
 
     def where(self, counts: Callable[[int], bool]) -> "WindowStats":
         """The windows whose month of issue counts."""
-        kept = [at for at, month in enumerate(self.issued) if counts(parse_month(month))]
+        return self.only([at for at, month in enumerate(self.issued) if counts(parse_month(month))])
+
+    def only(self, kept: list[int]) -> "WindowStats":
+        """The windows at these positions."""
         if len(kept) == len(self.issued):
             return self
         columns = {name: values[:, kept] for name, values in self.columns.items()}

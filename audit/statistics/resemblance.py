@@ -33,7 +33,7 @@ class AreaMeans:
         pairs = [
             (f, seeds[0].columns["observed".join(n.rsplit("forecast", 1))][0]) for n, f in forecasts.items()
         ]
-        return cls(seeds[0].issued, [(f, o) for f, o in pairs if np.isfinite(f).all() and o.any()])
+        return cls(seeds[0].issued, [(f, o) for f, o in pairs if np.isfinite(f).any() and o.any()])
 
 
 def resembles(ours: AreaMeans, theirs: AreaMeans) -> bool:
@@ -41,21 +41,22 @@ def resembles(ours: AreaMeans, theirs: AreaMeans) -> bool:
     _, here, there = np.intersect1d(ours.issued, theirs.issued, return_indices=True)
     verdicts = []
     for f, o in ours.pairs if len(here) >= FEWEST_WINDOWS else ():
-        leads = min([f.shape[1], *(g.shape[1] for g, _ in theirs.pairs)])
-        f = f[here, :leads]
-        o = o[here, :leads]
-        others = [(g[there, :leads], p[there, :leads]) for g, p in theirs.pairs]
-        alike = [
-            g - p
-            for g, p in others
-            if _rms((o - o.mean()) - (p - p.mean())) ** 2 < 2 * (1 - SAME_TRUTH) * o.var()
-        ]
-        own = min(_rms(f), _rms(f[1:] - o[:-1, :1]))  # the month before a window's first target persists
-        if alike:
-            verdicts.append(
-                min(_rms(f - o - error) for error in alike) <= max(NEAR * own, ROUNDING * o.std())
-            )
+        found = (_distance(f[here], o[here], g[there], p[there]) for g, p in theirs.pairs)
+        if distances := [distance for distance in found if distance is not None]:
+            verdicts.append(min(distances) <= 1)
     return bool(verdicts) and all(verdicts)
+
+
+def _distance(f: Array, o: Array, g: Array, p: Array) -> float | None:
+    """Between two forecasts' errors, in units of what is near. None if their truths differ."""
+    leads = min(f.shape[1], g.shape[1])
+    f, o, g, p = (values[:, :leads] for values in (f, o, g, p))
+    both = np.isfinite(f + o + g + p)
+    if both.any(axis=1).sum() < FEWEST_WINDOWS or (o - p)[both].var() >= 2 * (1 - SAME_TRUTH) * o[both].var():
+        return None
+    change = (f[1:] - o[:-1, :1])[both[1:]]  # the month before a window's first target persists
+    near = max(NEAR * min(_rms(f[both]), _rms(change)), ROUNDING * o[both].std())
+    return _rms((f - o - (g - p))[both]) / near
 
 
 def _rms(values: Array) -> float:

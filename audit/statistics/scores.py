@@ -3,11 +3,12 @@
 A score weighs the windows equally, a resample by how often it drew them, and an interval tilts those weights.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from studyspec.audit.statistics.coverage import shared_coverage
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.errors import InputError
 from studyspec.language.metrics import Metric, Values, metrics_of
@@ -20,13 +21,31 @@ class Scorer:
     """A metric on some leads."""
 
     metric: Metric
-    leads: slice
+    leads: slice | list[int]
 
     @classmethod
     def of(cls, name: str, domain: Domain, leads: tuple[int, int] | None = None) -> "Scorer":
         if name not in (known := scorers(domain)):
             raise InputError(f"there is no metric {name!r} on this domain; choose from {', '.join(known)}")
         return cls(known[name].metric, slice(leads[0] - 1, leads[1])) if leads else known[name]
+
+    def on_shared(self, runs: Sequence[WindowStats]) -> tuple["Scorer", list[WindowStats]]:
+        """Itself and the runs, cut to the windows and leads that all of them forecast.
+
+        A run that lacks the metric altogether narrows nothing.
+        """
+        masks = [
+            np.asarray(np.isfinite(_statistics(self.metric, run)).all(axis=(0, 1)))[:, self.leads]
+            for run in runs
+        ]
+        present = np.asarray(np.logical_and.reduce([mask for mask in masks if mask.any()] or [True]))
+        if present.all():
+            return self, list(runs)
+        windows, leads = shared_coverage(present)
+        if not windows.any():
+            return self, list(runs)
+        kept = np.arange(runs[0].shape[2])[self.leads][leads].tolist()
+        return Scorer(self.metric, kept), [run.only(np.flatnonzero(windows).tolist()) for run in runs]
 
     def features(self, stats: WindowStats) -> Array:
         """(statistic, lead, window), with members pooled. Pooled leads leave that axis with length 1."""
@@ -43,8 +62,9 @@ class Scorer:
         return np.asarray(by_lead.mean(axis=0))
 
     def value(self, stats: WindowStats) -> float | None:
-        """Over all windows and members, or None where it is undefined."""
-        return defined(self.from_means(self.features(stats).mean(axis=-1)))
+        """Over all members and the windows that it forecasts, or None where it is undefined."""
+        scorer, (whole,) = self.on_shared([stats])
+        return defined(self.from_means(scorer.features(whole).mean(axis=-1)))
 
 
 def scorers(domain: Domain) -> dict[str, Scorer]:
@@ -67,28 +87,50 @@ def defined(value: float | Array) -> float | None:
 
 
 def scores(stats: WindowStats, domain: Domain) -> dict[str, float | None]:
-    return {name: scorer.value(stats) for name, scorer in scorers(domain).items()}
+    """Realizations are scored only in a study that asks for that."""
+    has_spread = any(column.endswith("crps") for column in stats.columns)
+    known = scorers(domain).items()
+    return {
+        name: scorer.value(stats) for name, scorer in known if has_spread or not scorer.metric.probabilistic
+    }
 
 
 def lead_scores(stats: WindowStats, domain: Domain) -> dict[str, list[float | None]]:
-    """Field and index skill at each lead from 1 to the horizon."""
+    """Field and index skill at each lead from 1 to the horizon, over the windows that have that lead."""
     known = metrics_of(domain)
-    indices = [f"{index}_{name}" for index in domain.scored_indices() for name in ("corr", "rmse")]
+    own = (
+        "corr",
+        "rmse",
+        *(("crps", "rps") if any(column.endswith("rps") for column in stats.columns) else ()),
+    )
+    indices = [f"{index}_{name}" for index in domain.scored_indices() for name in own]
     return {
-        name: list(map(defined, applied(known[name].formula, _statistics(known[name], stats).mean((1, 2)))))
+        name: list(
+            map(defined, applied(known[name].formula, _means(_statistics(known[name], stats), (1, 2))))
+        )
         for name in ("rmse", "acc", "amplitude", *indices)
+        if name in known
     }
+
+
+def _means(values: Array, axes: tuple[int, ...]) -> Array:
+    """Of (statistic, ...) values, wherever all the statistics are known."""
+    known = np.isfinite(values).all(axis=0, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.where(known, values, 0).sum(axes) / known.sum(axes))
 
 
 def case_scores(stats: WindowStats, months: Months, domain: Domain) -> dict[str, float | None]:
     """Field and index RMSE over the forecasts, at any lead, whose target lies in the months."""
     inside, known = (months.first <= stats.targets) & (stats.targets <= months.last), metrics_of(domain)
-    names = ["rmse", *(f"{index}_rmse" for index in domain.scored_indices())]
+    names = [
+        name for name in ("rmse", *(f"{index}_rmse" for index in domain.scored_indices())) if name in known
+    ]
     if not inside.any():
         return dict.fromkeys(names)
     return {
         name: defined(
-            applied(known[name].formula, _statistics(known[name], stats)[:, :, inside].mean((1, 2)))
+            applied(known[name].formula, _means(_statistics(known[name], stats)[:, :, inside], (1, 2)))
         )
         for name in names
     }
@@ -99,4 +141,6 @@ def _statistics(metric: Metric, stats: WindowStats) -> Array:
     if metric.index is None:
         return np.stack([stats.column(statistic.column) for statistic in metric.statistics])
     values = Values(stats.column(f"{metric.index}_forecast"), stats.column(f"{metric.index}_observed"))
-    return np.stack([statistic.of(values) for statistic in metric.statistics if statistic.of])
+    return np.stack(
+        [s.of(values) if s.of else stats.column(f"{metric.index}_{s.column}") for s in metric.statistics]
+    )

@@ -12,7 +12,7 @@ from studyspec.audit.storage.provenance import Provenance
 from studyspec.errors import StudyError
 from studyspec.hashing import Json, digest, file_digest
 from studyspec.language.schema.base import MonthRange, Section, Sha256
-from studyspec.plan.settings import Part, Settings, settings_class
+from studyspec.plan.settings import ModelSettings, Part, Settings, settings_class
 from studyspec.plan.summaries import Summary
 
 MANIFEST = "manifest.json"
@@ -50,6 +50,11 @@ class Manifest(Section):
     provenance: Provenance
     files: dict[str, str] = {}
     sha256: str = ""
+
+    @property
+    def is_model(self) -> bool:
+        """Whether it is a network or an estimator. Its `data` is then the hash of any plugged-in code."""
+        return isinstance(self.settings, ModelSettings)
 
     @model_validator(mode="before")
     @classmethod

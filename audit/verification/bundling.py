@@ -99,9 +99,7 @@ def _sorted_out(
                 withheld.setdefault(reason, []).append(artifact.folder / name)
             else:
                 held[f"{prefix}/{name}"] = artifact.folder / name
-        for source in (
-            index.code.glob(f"{artifact.manifest.data}/*.py") if artifact.manifest.kind == "train" else ()
-        ):
+        for source in index.code.glob(f"{artifact.manifest.data}/*.py") if artifact.manifest.is_model else ():
             held[source.relative_to(index.root).as_posix()] = source
     return held, withheld
 

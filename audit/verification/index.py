@@ -61,7 +61,9 @@ class ArtifactIndex(Workspace):
 
 def may_be_withheld(artifact: Artifact, name: str) -> bool:
     """Store arrays, and tensors of any kind. Nothing that `verify` computes from is among them."""
-    return isinstance(artifact.manifest.summary, StoreSummary) or name.endswith(".safetensors")
+    return isinstance(artifact.manifest.summary, StoreSummary) or name.endswith(
+        (".safetensors", ".npy", "ensemble.json")
+    )
 
 
 def is_contained(name: str) -> bool:

@@ -38,7 +38,7 @@ def _check_code(index: ArtifactIndex, ledger: Ledger, report: VerificationReport
             report.checked["plugged-in models"] += 1
             if digest(read_code(folder)) != folder.name:
                 report.fault(f"{folder} was altered: it is not the source that its hash names")
-    used = {one.manifest.data for one in index.all() if one.manifest.kind == "train"}
+    used = {one.manifest.data for one in index.all() if one.manifest.is_model}
     for address in sorted(address for address in used if address and not (index.code / address).is_dir()):
         if report.rehearsed or any(entry.format == 1 for entry in ledger.entries):  # format 1 kept no source
             report.note(f"The source of a plugged-in model, code/{address}, is not kept here.")

@@ -1,11 +1,11 @@
-"""The step that fits a built-in run."""
+"""The steps that fit a built-in run, and that fix an ensemble."""
 
 import numpy as np
 from safetensors.numpy import save
 
 from studyspec.baselines import BASELINES, Record
-from studyspec.hashing import file_digest
-from studyspec.plan.settings import BaselineSettings
+from studyspec.hashing import canonical
+from studyspec.plan.settings import BaselineSettings, EnsembleSettings
 from studyspec.plan.summaries import Checkpoint, ModelSummary
 from studyspec.runtime.job import Job
 from studyspec.runtime.stores.regions import cell_areas
@@ -18,8 +18,20 @@ def fit_baseline(job: Job[BaselineSettings]) -> ModelSummary:
     series = of_split(side_by_side(open_stores(job.inputs, "train")), "train", settings.holdout)
     parts = [part for one in series for part in one.unbroken()]
     stretches, starts = [part.anomalies() for part in parts], [part.months.first for part in parts]
-    fitted = fit(Record(stretches, starts, cell_areas(settings.domain), settings.domain.horizon))
+    domain = settings.domain
+    areas = series[0].fitted().deviation.astype(float) ** -2 if domain.series else cell_areas(domain)
+    fitted = fit(Record(stretches, starts, areas, domain.horizon, of_series=bool(domain.series)))
     file = job.out / f"{settings.baseline}.safetensors"
     file.write_bytes(save({name: np.ascontiguousarray(array) for name, array in fitted.items()}))
-    checkpoint = Checkpoint(step=0, file=file.name, sha256=file_digest(file))
-    return ModelSummary(checkpoints={"best": checkpoint, "last": checkpoint})
+    return ModelSummary(checkpoints=Checkpoint.sole(file))
+
+
+def fix_ensemble(job: Job[EnsembleSettings]) -> ModelSummary:
+    """Its checkpoint names those of its runs."""
+    runs = {
+        role: [model.summary(ModelSummary).best.sha256 for model in job.inputs.get(role, ())]
+        for role in ("members", "errors")
+    }
+    file = job.out / "ensemble.json"
+    file.write_text(canonical(runs | job.settings.model_dump(mode="json")), encoding="utf-8")
+    return ModelSummary(checkpoints=Checkpoint.sole(file))

@@ -1,94 +1,102 @@
-"""The kinds of forecaster. Only a network, or a score of wavelet coefficients, needs torch."""
+"""The registry of forecasters. Only a network needs torch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import replace
 
 import numpy as np
 from safetensors.numpy import load_file
 
-from studyspec.audit.storage.artifacts import Artifact
 from studyspec.baselines import BASELINES
-from studyspec.plan.settings import OutsideSettings
-from studyspec.plan.summaries import ModelSummary
-from studyspec.runtime.evaluation.reduction import Columns, statistics, with_running_means
-from studyspec.runtime.evaluation.windows import Forecast, Windows
-from studyspec.runtime.outside.hindcasts import Hindcasts
-from studyspec.runtime.stores.arrays import Array
+from studyspec.language.schema.models import SeasonalLimSpec
+from studyspec.plan.settings import EstimatorSettings
+from studyspec.plan.summaries import EstimatorSummary, ModelSummary
+from studyspec.runtime.evaluation.combination import combination
+from studyspec.runtime.evaluation.outside import outside_forecaster
+from studyspec.runtime.evaluation.setup import Setup
+from studyspec.runtime.evaluation.spread import PastErrors, climatology, with_noise
+from studyspec.runtime.evaluation.windows import Forecast, Forecaster, Forecasts, Windows
+from studyspec.runtime.models.estimators import ESTIMATORS
+from studyspec.runtime.models.estimators.contract import FittedEstimator
+from studyspec.runtime.representations.encoding import Encoding
+from studyspec.runtime.stores.series import open_stores, side_by_side, under
 
-_BATCH_VALUES = 1 << 17  # keeps a batch's arithmetic in the processor's cache
-
-
-class Forecaster(Protocol):
-    def measure(self, windows: Windows, keep: Callable[[Array], None] | None) -> Columns:
-        """Every window's statistics. `keep` is shown each batch's (window, lead, cell) field, if any."""
-
-
-def forecaster_for(kind: str, model: Artifact | None, inputs: int, device: str) -> Forecaster:
-    if kind in BASELINES:
-        return _baseline(kind, model)
-    assert model
-    if kind == "outside":
-        return _outside(model)
-    from studyspec.runtime.evaluation.network import NetworkForecaster
-
-    return NetworkForecaster(model, inputs, device)
+_DRESSING_REACH = 1  # a third of the fitted years gives few errors, so the neighbouring months' count too
 
 
-@dataclass(frozen=True)
-class _OnHost:
-    forecast: Callable[[Windows, slice], Forecast]
-
-    def measure(self, windows: Windows, keep: Callable[[Array], None] | None) -> Columns:
-        (contexts, targets), domain = windows.split(windows.anomalies), windows.domain
-        coefficients = _coefficient_errors(windows) if windows.series.has_wavelets else None
-        columns: Columns = {}
-        for batch in windows.batches(max(1, _BATCH_VALUES // targets[0].size)):
-            forecast, observed, last = self.forecast(windows, batch), targets[batch], contexts[batch, -1:]
-            precise = Forecast(forecast.values.astype(float), forecast.indices)
-            found = statistics(precise, observed.astype(float), last.astype(float), windows.weights, domain)
-            if coefficients and not forecast.indices:
-                found["coefficient_mse"] = coefficients(forecast.values.mean(1), batch)
-            if keep and not forecast.indices:
-                keep(np.broadcast_to(forecast.values.mean(1), observed.shape))
-            for name, values in found.items():
-                columns.setdefault(name, np.empty(targets.shape[:2]))[batch] = values
-        return with_running_means(columns, windows, forecast.indices)
+def forecaster_for(setup: Setup) -> Forecaster:
+    return _FORECASTERS.get(setup.kind, _baseline)(setup)
 
 
-def _baseline(name: str, model: Artifact | None) -> Forecaster:
-    fitted = load_file(model.path(model.summary(ModelSummary).best.file)) if model else {}
+def _baseline(setup: Setup) -> Forecaster:
+    baseline = BASELINES[setup.kind]
+    fitted = load_file(setup.model.path(setup.model.summary(ModelSummary).best.file)) if baseline.fit else {}
 
-    def forecast(windows: Windows, batch: slice) -> Forecast:
-        contexts, issued = windows.split(windows.anomalies)[0][batch], np.array(list(windows.issued)[batch])
-        field = BASELINES[name].forecast(contexts, issued, windows.domain.horizon, **fitted)
-        return Forecast((field * windows.ocean).astype(np.float32)[:, None])
+    def on(windows: Windows) -> Forecasts:
+        contexts, horizon = windows.split(windows.anomalies)[0], windows.domain.horizon
+        return lambda batch: windows.of_outputs(
+            baseline.forecast(contexts[batch], windows.issued[batch], horizon, **fitted)[:, None], (), batch
+        )
 
-    return _OnHost(forecast)
-
-
-def _outside(model: Artifact) -> Forecaster:
-    hindcasts, index = Hindcasts.load(model), model.settings(OutsideSettings).index
-
-    def forecast(windows: Windows, batch: slice) -> Forecast:
-        values = hindcasts.of(list(windows.issued)[batch])[:, None]
-        return Forecast(values[..., None], (index,)) if index else Forecast(values)
-
-    return _OnHost(forecast)
+    return {None: on, "noise": with_noise(on, setup), "years": climatology(setup)}[baseline.spread]
 
 
-def _coefficient_errors(windows: Windows) -> Callable[[Array, slice], Array]:
-    """From a batch's (window, lead, cell) field, the mean squared error of its normalized coefficients."""
-    import torch
+def _estimator(setup: Setup) -> Forecaster:
+    model = setup.model
+    settings = model.settings(EstimatorSettings).with_option(model.summary(EstimatorSummary).chosen)
+    forecaster = fitted_estimator(
+        Encoding(settings, setup.inputs.get("modes", ())), FittedEstimator.read(model)
+    )
+    return with_noise(forecaster, setup) if isinstance(settings.model, SeasonalLimSpec) else forecaster
 
-    from studyspec.runtime.representations.wavelets import Wavelets
 
-    wavelets = Wavelets(*windows.domain.grid)
-    mean, scale = wavelets.normalization(windows.series)[:, wavelets.channel]
-    targets = windows.split(windows.series.coefficients())[1]
+def fitted_estimator(encoding: Encoding, fitted: FittedEstimator) -> Forecaster:
+    predict = ESTIMATORS[type(encoding.settings.model)].predictor(encoding, fitted)
 
-    def errors(field: Array, batch: slice) -> Array:
-        raw = wavelets.analyze(torch.tensor(field).flatten(0, 1)).numpy().reshape(*field.shape[:2], -1)
-        return np.asarray(np.square((raw - mean) / scale - targets[batch]).mean(-1))
+    def on(windows: Windows) -> Forecasts:
+        contexts = windows.split(encoding.features(windows.series))[0]
 
-    return errors
+        def forecast(batch: slice) -> Forecast:
+            outputs = predict(contexts[batch], windows.issued[batch]).astype(np.float32)
+            return windows.of_outputs(encoding.decoded(outputs, windows.series), encoding.indices, batch)
+
+        return forecast
+
+    return on
+
+
+def _network(setup: Setup) -> Forecaster:
+    from studyspec.runtime.evaluation.network import network_forecaster
+
+    return network_forecaster(setup)
+
+
+def _combined(setup: Setup) -> Forecaster:
+    mean = _joined(setup)
+    if "errors.fit" not in setup.inputs:
+        return mean
+    earlier = replace(setup, inputs=under(setup.inputs, "errors"), spread=None)
+
+    def on(windows: Windows) -> Forecasts:
+        past = [Windows(one, windows.domain) for one in side_by_side(open_stores(earlier.inputs, "scored"))]
+        errors = PastErrors.of(_joined(earlier), past, with_fields=setup.spread == "field")
+        return errors.around(mean(windows), windows, _DRESSING_REACH)
+
+    return on
+
+
+def _joined(setup: Setup) -> Forecaster:
+    parts = [
+        replace(setup, kind=one.forecaster, inputs=under(setup.inputs, position))
+        for position, one in enumerate(setup.realizations)
+    ]
+    return combination(
+        [(forecaster_for(part), part.inputs) for part in parts], [one.run for one in setup.realizations]
+    )
+
+
+_FORECASTERS: dict[str, Callable[[Setup], Forecaster]] = {
+    "network": _network,
+    "estimator": _estimator,
+    "outside": outside_forecaster,
+    "combined": _combined,
+}

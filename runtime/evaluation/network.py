@@ -1,88 +1,123 @@
 """Scoring a network, on its device."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from studyspec.audit.storage.artifacts import Artifact
-from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.evaluation.reduction import Columns, statistics, with_running_means
-from studyspec.runtime.evaluation.windows import Forecast, Windows
+from studyspec.audit.statistics.records import WindowStats
+from studyspec.runtime.evaluation.reduction import (
+    Columns,
+    field_columns,
+    index_columns,
+    window_stats,
+)
+from studyspec.runtime.evaluation.setup import Setup
+from studyspec.runtime.evaluation.windows import Forecast, Forecaster, Forecasts, Windows
 from studyspec.runtime.models.determinism import deterministic
 from studyspec.runtime.models.predictor import Predictor
-from studyspec.runtime.representations.base import Representation
-from studyspec.runtime.representations.choice import representation_for
-from studyspec.runtime.representations.device import DeviceSeries
-from studyspec.runtime.representations.wavelets import Wavelets
-from studyspec.runtime.stores.arrays import Array
+from studyspec.runtime.representations.codec import Codec
+from studyspec.runtime.representations.device import DeviceSeries, sliding
+from studyspec.runtime.stores.regions import FIRST_INDEX
 
 
 class DeviceWindows:
     """Where a method takes a predictor, None is one that changes nothing: persistence."""
 
-    def __init__(self, windows: Windows, representation: Representation) -> None:
-        self.windows, self.representation = windows, representation
-        self.data = DeviceSeries([windows.series], windows.domain, representation)
+    def __init__(self, windows: Windows, codec: Codec) -> None:
+        self.windows, self.codec = windows, codec
+        self.data = DeviceSeries([windows.series], windows.domain, codec)
         self.scale, self.weights = self.data.scale[0], self.data.weights[0]
-        self.context, length = windows.domain.context, windows.domain.context + windows.domain.horizon
-        self.values = sliding(self.data.coefficients, length)
-        self.anomalies = sliding(torch.tensor(windows.anomalies, device=self.scale.device), length)
+        self.context, self.length = windows.domain.context, windows.domain.context + windows.domain.horizon
+        names, device = codec.encoding.indices, self.scale.device
+        truth = (
+            codec.encoding.targets(windows.series) * codec.scale(windows.series)
+            if names
+            else windows.anomalies
+        )
+        self.anomalies = sliding(torch.tensor(truth, device=device), self.length)
+
+    def batches(self, within: slice | None = None) -> Iterator[slice]:
+        first, end, size = (
+            within.start if within else 0,
+            within.stop if within else len(self.windows),
+            self.codec.seen.scoring_batch,
+        )
+        return (slice(start, min(start + size, end)) for start in range(first, end, size))
 
     @torch.no_grad()
-    def forecasts(self, predictor: Predictor | None) -> Iterator[tuple[slice, Tensor, Tensor]]:
-        """Each batch with its (window, lead, cell) forecast, and the error in the network's own values.
-
-        Only the change passes through the inverse transform, so no change is persistence to the bit.
-        """
-        if predictor:
+    def forecast(self, predictor: Predictor | None, windows: slice) -> tuple[Tensor, Tensor]:
+        """The (window, lead, point) forecast, and the error in the network's own values."""
+        batch, last = (
+            self.data.consecutive(windows, self.length),
+            self.anomalies[windows, self.context - 1, None],
+        )
+        before, target = batch.targets[:, self.context - 1, None], batch.targets[:, self.context :]
+        if predictor is None:
+            return last.expand(-1, target.shape[1], -1), before - target
+        if predictor.network.training:
             predictor.network.eval()
-        for batch in self.windows.batches(self.representation.scoring_batch):
-            context, target = self.values[batch, : self.context], self.values[batch, self.context :, 0]
-            change = predictor(context) if predictor else torch.zeros_like(target)
-            last = self.anomalies[batch, self.context - 1 : self.context]
-            field = last + self.representation.synthesize(change * self.scale)
-            yield batch, field, context[:, -1:, 0] + change - target
+        output = predictor(batch.values[:, : self.context], batch.month(self.context - 1))
+        points = self.codec.predicted.synthesize(output * self.scale)
+        # Only the change passes through the inverse transform, so no change is persistence to the bit.
+        return (
+            (last + points, before + output - target)
+            if self.codec.predicts_change
+            else (points, output - target)
+        )
 
     def measure(
-        self,
-        predictor: Predictor | None,
-        keep: Callable[[Tensor], None] = lambda field: None,
-        more: Callable[[Tensor], dict[str, Tensor]] = lambda error: {},
-    ) -> Columns:
-        """`keep` is shown each batch's forecast, and `more` adds columns from its error."""
+        self, predictor: Predictor | None, more: Callable[[Tensor], dict[str, Tensor]] = lambda error: {}
+    ) -> WindowStats:
+        """The statistics of the mean, without leaving the device between batches. `more` adds columns."""
+        windows, names = self.windows, self.codec.encoding.indices
 
         def batches() -> Iterator[dict[str, Tensor]]:
-            for batch, field, error in self.forecasts(predictor):
-                keep(field)
-                last, observed = self.anomalies[batch, self.context - 1 :].double().tensor_split([1], dim=1)
-                forecast = Forecast(field[:, None].double())
-                columns = statistics(forecast, observed, last, self.weights, self.windows.domain)
-                if isinstance(self.representation, Wavelets):
-                    columns["coefficient_mse"] = error.square().mean(-1).double()
-                yield columns | more(error)
+            for batch in self.batches():
+                points, error = self.forecast(predictor, batch)
+                forecast, columns = points.double(), self.coefficient_columns(error) | more(error)
+                if not names:
+                    last, observed = (
+                        self.anomalies[batch, self.context - 1 :].double().tensor_split([1], dim=1)
+                    )
+                    columns |= field_columns(forecast, observed, last, self.weights)
+                rows = enumerate(windows.indices, FIRST_INDEX)
+                yield {f"{name}_forecast": forecast @ self.weights[row] for row, name in rows} | columns
 
-        return with_running_means(collect(batches(), len(self.windows)), self.windows)
+        columns = collect(batches(), len(windows))
+        if own := [name for name in windows.indices if name in names or not names]:
+            monthly = windows.placed(np.stack([columns[f"{name}_forecast"] for name in own], axis=-1), own)
+            forecast = windows.averaged(monthly[:, None], slice(None))[:, 0]
+            columns |= index_columns(windows, forecast=forecast, observed=windows.observed)
+        return window_stats(windows, [columns])
 
-
-class NetworkForecaster:
-    @deterministic()
-    def __init__(self, model: Artifact, inputs: int, device: str) -> None:
-        settings = model.settings(TrainSettings)
-        self.representation = representation_for(settings.model.representation, settings.domain.grid).to(
-            device
-        )
-        self.predictor = Predictor.trained(model, self.representation, inputs)
-
-    @deterministic()
-    def measure(self, windows: Windows, keep: Callable[[Array], None] | None) -> Columns:
-        member = DeviceWindows(windows, self.representation)
-        return member.measure(self.predictor, lambda field: keep(field.cpu().numpy()) if keep else None)
+    def coefficient_columns(self, error: Tensor) -> dict[str, Tensor]:
+        has_wavelets = self.codec.predicts_change and self.codec.settings.model.representation == "dtcwt"
+        return {"coefficient_mse": error.square().mean(-1).double()} if has_wavelets else {}
 
 
-def sliding(months: Tensor, length: int) -> Tensor:
-    """A (window, month, ...) view of every run of `length` months."""
-    return months.unfold(0, length, 1).movedim(-1, 1)
+@deterministic()
+def network_forecaster(setup: Setup) -> Forecaster:
+    predictor = Predictor.trained(setup.model, setup.inputs, setup.device)
+
+    def on(windows: Windows) -> Forecasts:
+        member = DeviceWindows(windows, predictor.codec)
+
+        @deterministic()
+        def forecast(batch: slice) -> Forecast:
+            points, errors = map(
+                torch.cat,
+                zip(*(member.forecast(predictor, part) for part in member.batches(batch)), strict=True),
+            )
+            found = windows.of_outputs(points.cpu().numpy()[:, None], predictor.codec.encoding.indices, batch)
+            own = member.coefficient_columns(errors).get("coefficient_mse")
+            return found if own is None else replace(found, coefficient_mse=own.cpu().numpy())
+
+        return forecast
+
+    return on
 
 
 @torch.no_grad()

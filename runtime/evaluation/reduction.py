@@ -5,48 +5,79 @@ from typing import Any
 
 import numpy as np
 
+from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.language.metrics import Values, field_statistics
-from studyspec.language.schema.domain import Domain
 from studyspec.months import month_name
 from studyspec.runtime.evaluation.windows import Forecast, Windows
 from studyspec.runtime.stores.arrays import Array
-from studyspec.runtime.stores.regions import EQUATORIAL, FIELD, FIRST_INDEX
+from studyspec.runtime.stores.regions import EQUATORIAL, FIELD
 
 Columns = dict[str, Array]
-
 _ROWS = {"field": FIELD, "equator": EQUATORIAL}
 
 
-def statistics(forecast: Forecast, observed: Any, last: Any, weights: Any, domain: Domain) -> dict[str, Any]:
-    """Each statistic of the realizations' mean, as something that broadcasts to (window, lead).
+def field_columns(forecast: Any, observed: Any, last: Any, weights: Any) -> dict[str, Any]:
+    """Each as something that broadcasts to (window, lead).
 
     All arguments are float64, and either NumPy's or on one device. `last` is the month of issue.
     """
-    mean = forecast.values.mean(1)
-    values = Values(last * np.nan if forecast.indices else mean, observed, last)
-    columns = {
+    values = Values(forecast, observed, last)
+    return {
         name: statistic.of(values) @ weights[_ROWS[statistic.region]]
         for name, statistic in field_statistics().items()
         if statistic.of
     }
-    for row, name in enumerate(domain.scored_indices(), FIRST_INDEX):
-        columns |= {f"{name}_forecast": values.f @ weights[row], f"{name}_observed": observed @ weights[row]}
-    return columns | {f"{name}_forecast": mean[..., at] for at, name in enumerate(forecast.indices)}
 
 
-def with_running_means(columns: Columns, windows: Windows, already: Sequence[str] = ()) -> Columns:
-    """A running mean reaches back into the observed context. An index forecast is `already` one."""
-    averaged = dict(columns)
-    for row, (name, index) in enumerate(windows.domain.scored_indices().items(), FIRST_INDEX):
-        if index.mean > 1:
-            before = windows.split(windows.anomalies @ windows.weights[row])[0][:, 1 - index.mean :]
-            for column in (f"{name}_observed", *(() if name in already else (f"{name}_forecast",))):
-                monthly = np.concatenate([before, columns[column]], axis=1)
-                averaged[column] = np.lib.stride_tricks.sliding_window_view(monthly, index.mean, 1).mean(-1)
-    return averaged
+def index_columns(windows: Windows, **named: Array) -> Columns:
+    """From (window, lead, index) arrays, a column for each index and name."""
+    return {
+        f"{index}_{name}": values[..., at]
+        for name, values in named.items()
+        for at, index in enumerate(windows.indices)
+    }
 
 
-def window_stats(windows: Windows, columns: Columns) -> WindowStats:
-    stacked = {name: values[None] for name, values in columns.items()}
-    return WindowStats((windows.series.member,), tuple(map(month_name, windows.issued)), stacked)
+def mean_columns(forecast: Forecast, windows: Windows, batch: slice) -> Columns:
+    columns = index_columns(windows, forecast=forecast.indices.mean, observed=windows.observed[batch])
+    if forecast.field is None:
+        return columns
+    contexts, targets = windows.split(windows.anomalies)
+    given = (values.astype(float) for values in (forecast.field, targets[batch], contexts[batch, -1:]))
+    return columns | field_columns(next(given), next(given), next(given), windows.weights)
+
+
+def spread_columns(members: Members, edges: Sequence[Array], windows: Windows, batch: slice) -> Columns:
+    """`edges` are the two between the categories, each as (window, lead, index)."""
+    observed = windows.observed[batch]
+    columns = index_columns(windows, crps=members.crps(observed), rps=members.rps(observed, edges))
+    if members.size == 1:
+        return columns
+    return columns | index_columns(
+        windows,
+        variance=members.variance,
+        size=members.effective_size,
+        rank=members.below(observed) + 0 * observed,
+        below=members.below(edges[0]),
+        above=1 - members.below(edges[1]),
+        category=sum(observed >= edge for edge in edges) - 1 + 0 * observed,
+    )
+
+
+def field_crps(forecast: Forecast, windows: Windows, batch: slice) -> Columns:
+    if forecast.field is None:
+        return {}
+    observed = windows.split(windows.anomalies)[1][batch]
+    return {"crps": forecast.field_members().crps(observed) @ windows.weights[FIELD]}
+
+
+def window_stats(windows: Windows, batches: Sequence[Columns]) -> WindowStats:
+    shapes = [(len(next(iter(batch.values()))), windows.domain.horizon) for batch in batches]
+    columns = {
+        name: np.concatenate(
+            [np.broadcast_to(b[name], shape) for b, shape in zip(batches, shapes, strict=True)]
+        )[None]
+        for name in batches[0]
+    }
+    return WindowStats((windows.series.member,), tuple(map(month_name, windows.issued.tolist())), columns)

@@ -21,4 +21,5 @@ def allow_code(steps: Iterable[Step], consent: bool) -> None:
 
 
 def plugged_in(steps: Iterable[Step]) -> list[Step]:
-    return [one for step in steps for one in (step, *step.inputs.get("model", ())) if one.plugin]
+    """Those that are plugged in, and the plugged-in models that they load."""
+    return [one for step in steps for one in (step, *step.models) if one.plugin]

@@ -68,14 +68,6 @@ def _other_than_first(count: int, fault: str) -> str:
     return device
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    """PyTorch has an error class for a full GPU, but raises a plain RuntimeError for a full host."""
-    signs = "DefaultCPUAllocator|out of memory|bad_alloc"
-    return isinstance(error, MemoryError) or (
-        isinstance(error, RuntimeError) and bool(re.search(signs, str(error)))
-    )
-
-
 def expect_device(wanted: str, gpus: int) -> str:
     """What `choose_device` should say in a job that has this many GPUs."""
     return _among(wanted, gpus, f"jobs ask for {gpus} GPUs. Set `gpus` in the site file.")

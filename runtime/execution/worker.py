@@ -12,14 +12,13 @@ from filelock import FileLock
 from studyspec.audit.storage.artifacts import Artifact, Input, Manifest
 from studyspec.audit.storage.provenance import Provenance
 from studyspec.audit.storage.workspace import Workspace
-from studyspec.errors import InputError, StudyError
+from studyspec.errors import InputError, StudyError, is_out_of_memory
 from studyspec.hashing import file_digest
 from studyspec.plan.keys import BoundStep
 from studyspec.plan.settings import Settings
 from studyspec.plan.steps import Step, in_order
 from studyspec.plan.summaries import Summary
 from studyspec.runtime.execution.code import allow_code, plugged_in
-from studyspec.runtime.execution.devices import is_out_of_memory
 from studyspec.runtime.gate import DataGate, admit
 from studyspec.runtime.job import Job
 
@@ -84,6 +83,7 @@ def _build(request: StepRequest, gate: DataGate, progress: Callable[[int, int], 
         inputs={role: tuple(map(workspace.artifact, keys)) for role, keys in bound.inputs.items()},
         fields=gate.fields(step.reading, bound.permit, bound.data) if step.reading else (),
         units=gate.units(step.reading) if step.reading and step.kind != "store" else "",
+        series_units=gate.series_units(step.reading) if step.reading else {},
         file=step.file,
         device=request.device,
         progress=progress,

@@ -1,32 +1,36 @@
 """Forecasting from recent months, which no split needs to hold."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-import xarray as xr
 
+from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.storage.artifacts import Artifact
-from studyspec.language.schema.stores import SOLE_MEMBER
-from studyspec.language.study import Run, TrainedRun
-from studyspec.months import Months, month_name
-from studyspec.plan.summaries import StoreSummary
+from studyspec.language.schema.domain import Domain
+from studyspec.months import Months
+from studyspec.plan.settings import FitSettings
+from studyspec.runtime.evaluation.evaluate import joined
 from studyspec.runtime.evaluation.forecasters import forecaster_for
-from studyspec.runtime.evaluation.windows import Windows
-from studyspec.runtime.forecasting.dataset import forecast_dataset
+from studyspec.runtime.evaluation.setup import Setup
+from studyspec.runtime.evaluation.spread import category_edges
+from studyspec.runtime.evaluation.windows import Windows, running_mean
+from studyspec.runtime.forecasting.dataset import Forecasted
 from studyspec.runtime.stores.arrays import Array
 from studyspec.runtime.stores.build import fit_for
-from studyspec.runtime.stores.series import Series, StoredPart
+from studyspec.runtime.stores.series import Series, open_stores
 
 
 @dataclass(frozen=True)
 class _Recent(Series):
     """Recent months, then a horizon of zeros in place of the future. Its stores are the train months'."""
 
-    recent: tuple[Array, ...] = ()
+    recent: Mapping[str, Array] = field(default_factory=dict)
+    """Anomalies, by the key of each store's fit."""
 
     def anomalies(self, side: int = 0) -> Array:
-        return np.pad(self.recent[side], ((0, len(self.months) - len(self.recent[side])), (0, 0)))
+        values = self.recent[self.stores[side].fit.key]
+        return np.pad(values, ((0, len(self.months) - len(values)), (0, 0)))
 
     def coefficients(self, side: int = 0) -> Array:
         from studyspec.runtime.representations.build import coefficients_like
@@ -35,33 +39,30 @@ class _Recent(Series):
 
 
 def forecast_from(
-    run: Run,
-    models: Sequence[Artifact],
-    stores: Sequence[StoredPart],
-    maps: Sequence[Array],
-    months: Months,
-    device: str,
-) -> xr.Dataset:
-    """One forecast for each seed and each whole context in the months. `maps` holds each store's values."""
-    domain, member = run.domain, next(iter(stores[0].fit.summary(StoreSummary).members), SOLE_MEMBER)
-    anomalies = tuple(
-        fit_for(values, member, store.fit, months, "forecast").anomalies(
-            values.reshape(len(values), -1), months, domain
+    seeds: Sequence[Setup], domain: Domain, maps: Sequence[tuple[Artifact, Array]], months: Months
+) -> Forecasted:
+    """A forecast for each whole context in the months. `maps` holds each store's fit, and its values."""
+    stores = open_stores(seeds[0].inputs, "scored")
+    member, recent = stores[0].members[0], {}
+    for fit, values in maps:
+        fitted = fit_for(values, member, fit, months, "forecast")
+        recent[fit.key] = fitted.anomalies(
+            values.reshape(len(values), -1), months, fit.settings(FitSettings).grid
         )
-        for store, values in zip(stores, maps, strict=True)
+    windows = Windows(
+        _Recent(tuple(stores), member, Months(months.first, months.last + domain.horizon), recent=recent),
+        domain,
     )
-    series = _Recent(
-        tuple(stores), member, Months(months.first, months.last + domain.horizon), recent=anomalies
+    found = [joined([*map(forecaster_for(seed)(windows), windows.batches())], windows) for seed in seeds]
+    history = [
+        running_mean(windows.monthly[: len(months), at], index)
+        for at, index in enumerate(windows.indices.values())
+    ]
+    return Forecasted(
+        domain,
+        windows.issued,
+        [fields for fields, _ in found if fields is not None],
+        Members.joined([members for _, members in found], [0] * len(seeds)),
+        category_edges(seeds[0], windows),
+        dict(zip(months, np.reshape(history, (len(history), len(months))).T, strict=True)),
     )
-    windows, fields, columns = Windows(series, domain), list[Array](), []
-    seeds: Sequence[Artifact | None] = models or [None]
-    for model in seeds:
-        kind = "network" if isinstance(run, TrainedRun) else run.name
-        columns.append(forecaster_for(kind, model, len(stores), device).measure(windows, fields.append))
-    cells = np.where(windows.ocean, np.concatenate(fields), np.float32("nan"))
-    indices = {
-        name: np.stack([seed[f"{name}_forecast"] for seed in columns]) for name in domain.scored_indices()
-    }
-    shaped = cells.reshape(len(columns), -1, domain.horizon, *domain.grid)
-    issued = list(map(month_name, windows.issued))
-    return forecast_dataset(run.stores[0].spec.quantity, shaped, indices, issued, domain)

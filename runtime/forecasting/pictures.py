@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 from matplotlib import colormaps, rc_context
+from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
@@ -14,32 +15,61 @@ from studyspec.runtime.stores.arrays import Array
 _TEXT_STAYS_TEXT = rc_context({"text.parse_math": False})
 
 
+_MOST_PANELS, _MOST_PLUMES = 4, 12
+
+
 @_TEXT_STAYS_TEXT
 def draw_plume(forecasts: xr.Dataset, path: Path) -> None:
-    """Each index, or else the domain's mean, with a line for each issue month and seed."""
-    series = {name: one for name, one in forecasts.data_vars.items() if "lat" not in one.dims}
-    areas = forecasts["lat"].copy(data=np.cos(np.deg2rad(forecasts["lat"].to_numpy())))
-    series = series or {
-        f"mean {n}": one.weighted(areas).mean(["lat", "lon"], keep_attrs=True) for n, one in forecasts.items()
-    }
-    figure = Figure(figsize=(7, 1 + 2.6 * len(series)), layout="constrained")
-    colours = colormaps["viridis"](np.linspace(0.85, 0, forecasts.sizes["init"] + 1)[1:])
-    for row, (name, values) in enumerate(series.items(), 1):
-        axes = figure.add_subplot(len(series), 1, row)
-        axes.axhline(0, color="0.7", linewidth=0.8)
-        for position, colour in enumerate(colours):
-            one = values.isel(init=position)
-            lines = axes.plot(one["valid_time"], one.transpose("lead", "member"), color=colour, marker=".")
-            lines[0].set_label(str(one["init"].to_numpy())[:7])
-        axes.set(
-            xlabel="Target month", ylabel=f"{name} anomaly ({values.attrs.get('units', 'source units')})"
+    """The first few indices, or else the domain's mean: what was observed, each member, and their mean."""
+    names = [str(name) for name in forecasts.data_vars if f"{name}_mean" in forecasts][:_MOST_PANELS]
+    if not names:
+        (field,) = forecasts.data_vars.values()
+        areas = forecasts["lat"].copy(data=np.cos(np.deg2rad(forecasts["lat"].to_numpy())))
+        mean, names = field.weighted(areas).mean(["lat", "lon"], keep_attrs=True), [f"mean {field.name}"]
+        members = mean if "member" in mean.dims else mean.expand_dims("member")
+        forecasts = forecasts.drop_dims(["lat", "lon"]).assign(
+            {names[0]: members, f"{names[0]}_mean": members.mean("member")}
         )
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
-        axes.spines[["top", "right"]].set_visible(False)
-    if len(colours) <= 12:
-        figure.axes[0].legend(title="Issued", frameon=False)
+    figure = Figure(figsize=(7, 1 + 2.6 * len(names)), layout="constrained")
+    for row, name in enumerate(names, 1):
+        _draw_index(figure.add_subplot(len(names), 1, row), forecasts, name)
+    figure.axes[0].legend(frameon=False, fontsize="small")
     figure.suptitle(forecasts.attrs["title"])
     figure.savefig(path, dpi=150)
+
+
+def _draw_index(axes: Axes, forecasts: xr.Dataset, name: str) -> None:
+    starts, units = forecasts.sizes["init"], forecasts[name].attrs.get("units", "")
+    axes.axhline(0, color="0.7", linewidth=0.8)
+    if units == "degC" and f"{name}_observed" in forecasts:
+        axes.axhline(-0.5, color="0.5", linewidth=0.8, linestyle="--")
+        axes.axhline(0.5, color="0.5", linewidth=0.8, linestyle="--", label="±0.5 °C")
+    for position, colour in enumerate(colormaps["viridis"](np.linspace(0.85, 0.2, starts + 1)[1:])):
+        one, few = forecasts.isel(init=position), starts <= _MOST_PLUMES
+        if few and one[name].sizes["member"] > 1:
+            axes.plot(
+                one["valid_time"],
+                one[name].transpose("lead", "member"),
+                color=colour,
+                linewidth=0.5,
+                alpha=0.35,
+            )
+        label = f"mean, issued {str(one['init'].to_numpy())[:7]}" if few else None
+        axes.plot(
+            one["valid_time"],
+            one[f"{name}_mean"],
+            color=colour,
+            linewidth=2 if few else 0.6,
+            label=label,
+            zorder=3,
+        )
+    if (observed := forecasts.get(f"{name}_observed")) is not None:
+        axes.plot(observed["time"], observed, color="black", linewidth=1.5, label="observed", zorder=4)
+    axes.set(
+        xlabel="Target month", ylabel=f"{name} anomaly ({units.replace('degC', '°C') or 'source units'})"
+    )
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 @_TEXT_STAYS_TEXT

@@ -1,9 +1,10 @@
-"""Running a user's own network, once they have allowed it."""
+"""Running a user's own code, once they have allowed it, and telling them where it failed."""
 
 import importlib
 import inspect
 import pkgutil
 import sys
+import textwrap
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,18 +12,17 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import torch
-from pydantic import ConfigDict, ValidationError, create_model
-from torch import Tensor, nn
+import numpy as np
+from pydantic import ConfigDict, Field, ValidationError, create_model
 
-from studyspec.errors import InputError
+from studyspec.errors import InputError, StudyError, is_out_of_memory
 from studyspec.hashing import Json
 from studyspec.language.plugins import Plugin
-from studyspec.language.schema.models import PluginSpec
-from studyspec.runtime.models.geometry import Geometry
+from studyspec.language.schema.models import ModelSpec, PluginSpec
+from studyspec.runtime.stores.arrays import Array
 
 _ROUND_OFF = 1e-5
-
+_LONGEST_CAUSE = 400
 _allowed: dict[str, Plugin] = {}
 _imported: dict[str, tuple[Path, str]] = {}
 
@@ -40,85 +40,91 @@ def allow(plugin: Plugin) -> None:
             _imported[name] = plugin.folder, source
 
 
-def build_plugin(spec: PluginSpec, geometry: Geometry) -> nn.Module:
+def factory_of(spec: PluginSpec) -> Callable[..., Any]:
     if spec.type not in _allowed:
         raise InputError(f"The model {spec.type} is Python code. If you trust it, pass --allow-code.")
-    with _blaming(spec):
-        factory = pkgutil.resolve_name(_allowed[spec.type].target)
-        network = factory(geometry, **_validated(spec.settings, factory))
-        if not isinstance(network, nn.Module):
-            raise InputError(f"The model {spec.type} is not a torch.nn.Module.")
-        _probe(network, geometry, spec)
-    return network
+    with blaming(spec):
+        factory: Callable[..., Any] = pkgutil.resolve_name(_allowed[spec.type].target)
+    return factory
 
 
-def _validated(settings: Json, factory: Callable[..., Any]) -> Json:
-    """The settings, checked against the annotations of the parameters after the geometry."""
-    _, *parameters = inspect.signature(factory).parameters.values()
+def takes(function: Callable[..., Any], name: str) -> bool:
+    return name in inspect.signature(function).parameters
+
+
+def validated(settings: Json, factory: Callable[..., Any], *, skip: int = 0) -> Json:
+    """The settings, checked against the annotations of the factory's parameters."""
+    parameters = list(inspect.signature(factory).parameters.values())[skip:]
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    # A parameter's own name may be one that pydantic keeps for itself.
     fields: dict[str, Any] = {
-        p.name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
-        for p in parameters
-        if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-    }
-    config = ConfigDict(
-        extra="forbid" if len(fields) == len(parameters) else "allow", arbitrary_types_allowed=True
-    )
-    return dict(
-        create_model("Settings", __config__=config, __module__=factory.__module__, **fields)(**settings)
-    )
-
-
-@torch.no_grad()
-def _probe(network: nn.Module, geometry: Geometry, spec: PluginSpec) -> None:
-    space = (geometry.rows, geometry.columns)
-    given = (2, geometry.context, *space, geometry.in_channels)
-    wanted = (2, geometry.horizon, *space, geometry.out_channels)
-    found = tuple(network.eval()(torch.zeros(given)).shape)
-    network.train()
-    if found != wanted:
-        raise InputError(
-            f"The model {spec.type} turns {given} into {found}, and must give {wanted}: "
-            "(batch, month, row, column, channel)."
+        f"field{n}": (
+            Any if p.annotation is p.empty else p.annotation,
+            Field(... if p.default is p.empty else p.default, alias=p.name),
         )
+        for n, p in enumerate(named)
+    }
+    config = ConfigDict(extra="forbid" if named == parameters else "allow", arbitrary_types_allowed=True)
+    found = create_model("Settings", __config__=config, __module__=factory.__module__, **fields)(**settings)
+    return settings | {p.name: getattr(found, f"field{n}") for n, p in enumerate(named) if p.name in settings}
 
 
-@torch.no_grad()
 def refuse_mixing(
-    network: nn.Module, geometry: Geometry, spec: PluginSpec, device: torch.device, size: int
+    spec: PluginSpec, forecast: Callable[[Array, Array], Array], shape: tuple[int, ...]
 ) -> None:
-    """Later windows hold the earlier ones' targets, so a forecast must not depend on the other rows."""
-    shape = (size, geometry.context, geometry.rows, geometry.columns, geometry.in_channels)
-    first, second = torch.randn(2, *shape, generator=torch.Generator().manual_seed(0)).to(device)
+    """Later windows hold the earlier ones' targets, so a forecast must not depend on the other rows.
 
-    def forecast(batch: Tensor) -> Tensor:
-        with torch.random.fork_rng([device] if device.type == "cuda" else []), _blaming(spec):
-            found: Tensor = network.eval()(batch.clone())
-        return found
-
-    together, rows = forecast(first), torch.arange(size, device=device)
+    `forecast` takes contexts of this shape, and their calendar months.
+    """
+    random, rows = np.random.default_rng(0), np.arange(shape[0])
+    (first, second), months = (
+        random.standard_normal((2, *shape), np.float32),
+        random.integers(1, 13, (2, shape[0])),
+    )
+    together = forecast(first.copy(), months[0])
     # Any two rows differ in some bit of their number, so one of these sets keeps the one and not the other.
-    for bit, value in product(range((size - 1).bit_length()), (0, 1)):
-        kept = rows >> bit & 1 == value
-        changed = forecast(first.where(kept.view(-1, 1, 1, 1, 1), second))
-        if (changed - together)[kept].abs().max() > _ROUND_OFF * together.abs().max():
+    for bit, value in product(range((shape[0] - 1).bit_length()), (0, 1)):
+        kept, mixed = rows >> bit & 1 == value, second.copy()
+        mixed[kept] = first[kept]
+        if (
+            abs(forecast(mixed, np.where(kept, months[0], months[1])) - together)[kept].max()
+            > _ROUND_OFF * abs(together).max()
+        ):
             raise InputError(
                 f"The model {spec.type} gives a window another forecast when the other windows of its batch "
-                "change. Those hold the months that it is to predict. Keep the first axis apart in "
-                "`forward`: no mean, attention, batch statistics or memory across it."
+                "change. Those hold the months that it is to predict. Keep the first axis apart: "
+                "no mean, attention, batch statistics or memory across it."
             )
 
 
+def place_of(function: Callable[..., Any]) -> str:
+    """Such as ` at my_model.py:12`."""
+    try:
+        return f" at {inspect.getsourcefile(function)}:{inspect.getsourcelines(function)[1]}"
+    except (OSError, TypeError):
+        return ""
+
+
 @contextmanager
-def _blaming(spec: PluginSpec) -> Iterator[None]:
+def blaming(spec: ModelSpec, advice: str = "") -> Iterator[None]:
+    """Turn a plugged-in model's failure into one short message."""
     try:
         yield
-    except InputError:
-        raise
-    except ValidationError as error:
-        faults = "; ".join(f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}" for e in error.errors())
-        raise InputError(f"The model {spec.type} refuses its settings: {faults}.") from None
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if frame.filename.startswith(str(_allowed[spec.type].folder))]
-        where = f" at {theirs[-1].filename}:{theirs[-1].lineno}" if theirs else ""
-        raise InputError(f"The model {spec.type} failed{where}: {type(error).__name__}: {error}") from error
+        if isinstance(error, StudyError) or not isinstance(spec, PluginSpec) or is_out_of_memory(error):
+            raise
+        raise InputError(
+            f"The model {spec.type} {_failure(error, _allowed[spec.type])} {advice}".strip()
+        ) from error
+
+
+def _failure(error: Exception, plugin: Plugin) -> str:
+    if isinstance(error, ValidationError):
+        faults = "; ".join(f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}" for e in error.errors())
+        return f"refuses its settings: {faults}."
+    files = tuple(map(plugin.file_of, plugin.sources))
+    theirs = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(files)]
+    where = f" at {theirs[-1].filename}:{theirs[-1].lineno}" if theirs else ""
+    cause = textwrap.shorten(str(error), _LONGEST_CAUSE).removesuffix(".")
+    install = " Install that package." if isinstance(error, ModuleNotFoundError) else ""
+    return f"failed{where}: {type(error).__name__}: {cause}.{install}"

@@ -10,47 +10,49 @@ from studyspec.plan.settings import TrainSettings
 from studyspec.plan.summaries import TrainSummary
 from studyspec.runtime.models.checkpoints import read_checkpoint
 from studyspec.runtime.models.determinism import RandomStream, derive_seed
-from studyspec.runtime.models.network import Geometry, build_network
-from studyspec.runtime.models.plugins import refuse_mixing
+from studyspec.runtime.models.network import build_network
+from studyspec.runtime.models.plugged_network import check_independence, given_to, output_of
+from studyspec.runtime.models.plugins import blaming
 from studyspec.runtime.models.precision import forward_pass, precision_on
-from studyspec.runtime.representations.base import Representation
+from studyspec.runtime.representations.codec import Codec
+from studyspec.runtime.stores.series import Inputs
 
 
 class Predictor:
-    def __init__(self, settings: TrainSettings, representation: Representation, inputs: int) -> None:
-        domain, device = settings.domain, representation.channel.device
-        months_out = domain.horizon if settings.task == "forecast" else domain.context
-        channels = inputs * representation.channels, representation.channels
+    def __init__(self, settings: TrainSettings, codec: Codec) -> None:
+        domain, self.device = settings.domain, codec.seen.channel.device
         torch.manual_seed(derive_seed(settings.seed, RandomStream.INITIAL_VALUES))
-        self.model = settings.model
-        self.geometry = Geometry(domain.context, months_out, *domain.grid, *channels)
+        self.model, self.codec = settings.model, codec
+        self.geometry = codec.geometry(domain.horizon if settings.task == "forecast" else domain.context)
         self.network = build_network(self.model, self.geometry)
-        self.network.to(device)
-        self.representation = representation
-        self.precision = precision_on(device, settings.protocol.precision)
-        self.zeroed = torch.tensor([[side in settings.zero_inputs] for side in range(inputs)], device=device)
+        self.network.to(self.device)
+        self.precision = precision_on(self.device, settings.protocol.precision)
+        self._advice = given_to(self.model, self.geometry)
 
     @classmethod
-    def trained(cls, run: Artifact, representation: Representation, inputs: int) -> "Predictor":
-        """A finished forecast run at its selected checkpoint, to be given `inputs` stores."""
-        settings = run.settings(TrainSettings)
+    def trained(cls, run: Artifact, inputs: Inputs, device: str) -> "Predictor":
+        """A finished forecast run at its selected checkpoint, to be given the stores of these inputs."""
+        summary = run.summary(TrainSummary)
+        settings = run.settings(TrainSettings).with_option(summary.chosen)
         if settings.task != "forecast":
             raise InputError("A masked run cannot forecast. Name a run that was trained to forecast.")
-        if (taken := run.summary(TrainSummary).inputs) != inputs:
-            raise InputError(f"The run takes {taken} inputs, and is given {inputs}.")
-        predictor = cls(settings, representation, inputs)
+        if not settings.pooled and summary.inputs != len(inputs["fit"]):
+            raise InputError(f"The run takes {summary.inputs} inputs, and is given {len(inputs['fit'])}.")
+        predictor = cls(settings, Codec.of(settings, inputs, device))
         predictor.network.load_state_dict(read_checkpoint(run, "best"))
         predictor.check_independence()
         return predictor
 
     def check_independence(self) -> None:
         if isinstance(self.model, PluginSpec):
-            for size in sorted({4, self.representation.scoring_batch}):
-                refuse_mixing(self.network, self.geometry, self.model, self.zeroed.device, size)
+            for size in sorted({4, self.codec.seen.scoring_batch}):
+                check_independence(self.network, self.geometry, self.model, self.device, size)
 
-    def __call__(self, values: Tensor) -> Tensor:
-        """(window, month, input, value) to (window, month, value). Whatever is scored runs in float32."""
-        dense = self.representation.spread(values.masked_fill(self.zeroed, 0))
-        with forward_pass(self.precision if self.network.training else "float32", values.device):
-            output = self.network(dense)
-        return self.representation.gather(output).to(values.dtype)
+    def __call__(self, values: Tensor, month: Tensor) -> Tensor:
+        """(window, month, side, value) to (window, month, value). Whatever is scored runs in float32."""
+        # A user's network may write to its input, which here could be a view of the stored months.
+        dense = self.codec.seen.spread(values.clone() if isinstance(self.model, PluginSpec) else values)
+        precision = self.precision if self.network.training else "float32"
+        with forward_pass(precision, self.device), blaming(self.model, self._advice):
+            output = output_of(self.network, dense, month, self.geometry)
+        return self.codec.predicted.gather(output).to(values.dtype)

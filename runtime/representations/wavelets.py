@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from studyspec.language.schema.runs import BANDS
-from studyspec.runtime.representations.base import Representation
+from studyspec.runtime.representations.base import Maps
 from studyspec.runtime.stores.arrays import Array, read_array
 from studyspec.runtime.stores.series import Series
 
@@ -24,7 +24,7 @@ _LAYOUT = ((4, slice(0, 1)), (2, slice(1, 13)), (4, slice(13, 25)), (8, slice(25
 _MONTHS_AT_ONCE = 120
 
 
-class Wavelets(Representation):
+class Wavelets(Maps):
     """Values run band by band, each in row, column, channel order."""
 
     channel_names = (BANDS[0], *(f"{band}_{name}" for band in BANDS[1:] for name in _ORIENTED))

@@ -28,7 +28,11 @@ def fit_store(job: Job[FitSettings]) -> StoreSummary:
         write_member(job.out, position, fitted.arrays())
         ocean_cells[member] = int(fitted.ocean.sum())
     return StoreSummary(
-        members=tuple(ocean_cells), months=job.settings.months, ocean_cells=ocean_cells, units=job.units
+        members=tuple(ocean_cells),
+        months=job.settings.months,
+        ocean_cells=ocean_cells,
+        units=job.units,
+        series_units=job.series_units,
     )
 
 
@@ -59,11 +63,10 @@ def _check_complete(values: Array, ocean: Array, months: Months, grid: Grid) -> 
     missing = ocean & ~np.isfinite(values)
     if missing.any():
         month, cell = divmod(int(missing.argmax()), len(ocean))
-        row, column = divmod(cell, grid.grid[1])
         raise InputError(
             f"{missing.sum()} values are missing where the train months have ocean, first in "
-            f"{month_name(months.first + month)} at latitude {grid.latitudes()[row]:.4g}, longitude "
-            f"{grid.longitudes()[column]:.4g}. Fill the gaps, or mask those cells in every month."
+            f"{month_name(months.first + month)} at {grid.place(cell)}. "
+            "Fill the gaps, or mask those cells in every month."
         )
 
 

@@ -12,7 +12,7 @@ from studyspec.months import Months, month_name, stretches
 from studyspec.plan.settings import FitSettings
 from studyspec.plan.summaries import StoreSummary
 from studyspec.runtime.stores.arrays import Array, read_member
-from studyspec.runtime.stores.regions import cell_areas
+from studyspec.runtime.stores.regions import cell_areas, nearest_known
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Fitted:
     """Each calendar month's mean, less the trend since month 0."""
     trend: Array
     deviation: Array
-    """Of the ocean's anomalies, as one number."""
+    """Of the ocean's anomalies as one number, or of each series."""
     modes: Array | None = None
     curvature: Array | None = None
     """Of a quadratic trend, about the year 2000."""
@@ -72,7 +72,8 @@ def fit_member(values: Array, settings: FitSettings) -> Fitted:
 
     if settings.modes:
         fitted = replace(fitted, modes=_modes(anomalies(), settings.modes, grid))
-    return replace(fitted, deviation=np.array([anomalies()[:, fitted.ocean].std() or 1], np.float32))
+    deviation = anomalies().std(axis=0) if grid.series else np.array([anomalies()[:, fitted.ocean].std()])
+    return replace(fitted, deviation=np.where(deviation > 0, deviation, 1).astype(np.float32))
 
 
 def _seasons(values: Array, settings: FitSettings) -> Fitted:
@@ -131,11 +132,8 @@ def _squared(numbers: Array) -> Array:
 
 def _from_nearest(anomalies: Array, ocean: Array, grid: Grid) -> Array:
     """One month, with each gap given the anomaly of the nearest ocean cell."""
-    from scipy.ndimage import distance_transform_edt
-
-    unknown = (np.isnan(anomalies) | ~ocean).reshape(grid.grid)
-    nearest = distance_transform_edt(unknown, return_distances=False, return_indices=True)
-    return np.where(ocean, anomalies.reshape(grid.grid)[tuple(nearest)].ravel(), 0)
+    nearest, _ = nearest_known(~np.isnan(anomalies) & ocean, grid)
+    return np.where(ocean, anomalies[nearest], 0)
 
 
 def _modes(anomalies: Array, count: int, grid: Grid) -> Array:

@@ -24,13 +24,19 @@ def read_record(job: Job[RecordSettings]) -> StoreSummary:
     ((member, maps),) = job.fields
     write_member(job.out, 0, {"values": maps.reshape(len(maps), -1)})
     cells = {member: int(np.isfinite(maps).any(axis=0).sum())}
-    return StoreSummary(members=(member,), months=job.settings.months, ocean_cells=cells, units=job.units)
+    return StoreSummary(
+        members=(member,),
+        months=job.settings.months,
+        ocean_cells=cells,
+        units=job.units,
+        series_units=job.series_units,
+    )
 
 
 def values_to_fit(records: Sequence[Artifact], settings: FitSettings) -> tuple[str, Array]:
     """The member and its (month, cell) values. A gap, or a month that is left out, gets its season's mean."""
     hull = settings.months.hull(settings.climatology)
-    member, values, ocean = _joined(records, hull)
+    member, values, ocean = joined_records(records, hull)
     values[~np.isin(list(hull), np.union1d(fitted_months(settings), base_months(settings)))] = np.nan
     for season in (values[month::12] for month in range(12)):
         usual = np.nansum(season, axis=0) / np.maximum(np.isfinite(season).sum(axis=0), 1)
@@ -40,7 +46,7 @@ def values_to_fit(records: Sequence[Artifact], settings: FitSettings) -> tuple[s
 
 def build_anomalies(job: Job[AnomalySettings]) -> StoreSummary:
     (fit,), months, without = job.inputs["fit"], job.settings.months, job.settings.without
-    (member, values, _), fitted = _joined(job.inputs["record"], months), Fitted.read(fit)
+    (member, values, _), fitted = joined_records(job.inputs["record"], months), Fitted.read(fit)
     for left_out in without:
         values[left_out.within(months)] = fitted.expected(left_out)
     write_member(job.out, 0, {"anomalies": fitted.anomalies(values, months, job.settings.grid)})
@@ -52,17 +58,16 @@ def check_ocean(first: Array, later: Array, reading: Reading, scored_on: Sequenc
     """Of two records' (month, row, column) values. It shows none of them."""
     ocean, still = (np.isfinite(maps).any(axis=0) for maps in (first, later))
     if (lost := ocean & ~still).any():
-        row, column = np.argwhere(lost)[0]
         raise InputError(
             f"The store `{reading.source.name}`: {lost.sum()} cells are missing in {reading.months} where "
-            f"earlier months have ocean, such as latitude {reading.grid.latitudes()[row]:.4g}, longitude "
-            f"{reading.grid.longitudes()[column]:.4g}. Fill the gaps, or mask those cells in every month."
+            f"earlier months have ocean, such as {reading.grid.place(int(lost.argmax()))}. "
+            "Fill the gaps, or mask those cells in every month."
         )
     for domain in scored_on:
         region_weights(domain, ocean.ravel())
 
 
-def _joined(records: Sequence[Artifact], months: Months) -> tuple[str, Array, Array]:
+def joined_records(records: Sequence[Artifact], months: Months) -> tuple[str, Array, Array]:
     """The member, its values, and the cells that are ocean in every record."""
     (member,) = records[0].summary(StoreSummary).members
     found = {record.summary(StoreSummary).months: read_array(record, member, "values") for record in records}

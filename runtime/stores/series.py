@@ -1,18 +1,19 @@
 """Reading stores: which member's months go with which. Nothing is loaded until it is asked for."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+from dataclasses import dataclass, field, replace
 
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.errors import InputError
 from studyspec.language.schema.runs import Weighted
 from studyspec.months import Months, stretches
-from studyspec.plan.settings import EvaluateSettings, TrainSettings
+from studyspec.plan.settings import EvaluateSettings, FitSettings, ModelSettings
 from studyspec.plan.summaries import StoreSummary
 from studyspec.runtime.stores.arrays import Array, read_array
 from studyspec.runtime.stores.fitted import Fitted
 from studyspec.runtime.stores.regions import region_weights
+
+Inputs = Mapping[str, tuple[Artifact, ...]]
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,13 @@ class StoredPart:
     fit: Artifact
     part: Artifact
     wavelets: Artifact | None
+
+    _fits: dict[str, Fitted] = field(default_factory=dict, compare=False)
+
+    def fitted(self, member: str) -> Fitted:
+        if member not in self._fits:
+            self._fits[member] = Fitted.read(self.fit, member)
+        return self._fits[member]
 
     @property
     def members(self) -> list[str]:
@@ -54,7 +62,7 @@ class Series:
         return bool(self.stores and self.stores[0].wavelets)
 
     def fitted(self, side: int = 0) -> Fitted:
-        return Fitted.read(self.stores[side].fit, self.member)
+        return self.stores[side].fitted(self.member)
 
     def anomalies(self, side: int = 0) -> Array:
         return self._read("anomalies", self.stores[side].part)
@@ -88,9 +96,21 @@ class Series:
         ]
 
 
-def open_stores(inputs: Mapping[str, tuple[Artifact, ...]], part: str) -> list[StoredPart]:
-    found = zip_longest(inputs["fit"], inputs[part], inputs.get(f"{part}_wavelets", ()))
-    return [StoredPart(*artifacts) for artifacts in found]
+def open_stores(inputs: Inputs, part: str) -> list[StoredPart]:
+    wavelets = iter(inputs.get(f"{part}_wavelets", ()))
+    return [
+        StoredPart(fit, own, None if fit.settings(FitSettings).grid.series else next(wavelets, None))
+        for fit, own in zip(inputs["fit"], inputs[part], strict=True)
+    ]
+
+
+def under(inputs: Inputs, prefix: object) -> Inputs:
+    """Those whose roles start with the prefix and a dot."""
+    return {
+        role.removeprefix(f"{prefix}."): found
+        for role, found in inputs.items()
+        if role.startswith(f"{prefix}.")
+    }
 
 
 def side_by_side(stores: Sequence[StoredPart]) -> list[Series]:
@@ -122,12 +142,12 @@ def of_split(series: Sequence[Series], split: str, holdout: Sequence[str]) -> li
     return chosen
 
 
-def check_fits(fits: Sequence[Artifact], settings: TrainSettings | EvaluateSettings) -> None:
+def check_fits(fits: Sequence[Artifact], settings: ModelSettings | EvaluateSettings) -> None:
     """What only the data can tell: whether its members and its ocean suit the step."""
     members, pooled = [fit.summary(StoreSummary).members for fit in fits], getattr(settings, "pooled", False)
     everyone = [member for names in members[: None if pooled else 1] for member in names]
     check_holdout(settings.holdout, everyone)
-    if not pooled and isinstance(settings, TrainSettings):
+    if not pooled and isinstance(settings, ModelSettings):
         _check_pairing(members)
         check_shares(settings.protocol.sampling, [name for name in everyone if name not in settings.holdout])
     for fit, names in zip(fits[: None if pooled else 1], members, strict=False):

@@ -24,7 +24,7 @@ def write_curve(path: Path, first: int, losses: Tensor, validations: Sequence[Va
 def _loss_rows(first: int, losses: Tensor) -> Iterator[Row]:
     """Each interval's mean, at its last step."""
     step, length = first, max(_SHORTEST_INTERVAL, len(losses) // _MOST_INTERVALS)
-    for interval in torch.split(losses.cpu().double(), length):
+    for interval in torch.split(losses.cpu().double(), length) if len(losses) else ():
         step += len(interval)
         yield step, None, "train_loss", float(interval.mean())
 

@@ -1,6 +1,7 @@
 """The training loop of one stage: steps, validations and snapshots."""
 
 import time
+from math import cos, pi
 
 import torch
 from torch import Tensor
@@ -42,10 +43,14 @@ class Loop:
             self._restore(snapshot)
         else:
             self._validate(self.first)
+            if self.first == self.last:
+                self._keep(self.first)
         return self.validations[0]
 
     def prepare(self) -> Launch:
         """Capture the step where the device can. Call it after `start`, which replaces AdamW's tensors."""
+        if self.first == self.last:
+            return Launch(self.stepper)
         self._begin(self.first + 1)
         return launch(self.stepper, [self._picks(self.first + 1 + n) for n in range(TRIAL_STEPS)])
 
@@ -78,6 +83,8 @@ class Loop:
     def _begin(self, step: int) -> None:
         """A replay reads the generator's seed anew, so seeding serves captured and eager steps alike."""
         torch.manual_seed(derive_seed(self.job.settings.seed, RandomStream.STEP, step))
+        if self.job.settings.protocol.schedule == "cosine":
+            self.stepper.scale_rates((1 + cos(pi * (step - self.first - 1) / (self.last - self.first))) / 2)
         if not self.network.training:
             self.network.train()
 

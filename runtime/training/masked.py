@@ -11,18 +11,18 @@ from studyspec.errors import InputError
 from studyspec.language.metrics import correlation
 from studyspec.language.schema.domain import EQUATOR
 from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.evaluation.network import collect, sliding
+from studyspec.runtime.evaluation.network import collect
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.determinism import RandomStream, generator
 from studyspec.runtime.models.predictor import Predictor
-from studyspec.runtime.representations.base import Representation
-from studyspec.runtime.representations.device import DeviceSeries
+from studyspec.runtime.representations.codec import Codec
+from studyspec.runtime.representations.device import Batch, DeviceSeries
 from studyspec.runtime.stores.regions import EQUATORIAL, FIELD, nino34_region
 from studyspec.runtime.stores.series import check_windows, of_split
+from studyspec.runtime.training.data import read_series, set_aside
 from studyspec.runtime.training.loss import Errors, Objective, monthly_change, weighted_mean
 from studyspec.runtime.training.masks import GAP_MONTHS, hide
 from studyspec.runtime.training.selection import Rule, Scores, Validation
-from studyspec.runtime.training.task import read_series, set_aside
 
 Means = dict[str, float]
 
@@ -37,8 +37,8 @@ def check_masks(settings: TrainSettings) -> None:
 class MaskedTask:
     rule = Rule("last_tenth", "hidden_mse", "field_rmse", {"hidden_mse": -1, "field_rmse": -1, "loss": -1})
 
-    def __init__(self, job: Job[TrainSettings], representation: Representation) -> None:
-        settings, domain = job.settings, job.settings.domain
+    def __init__(self, job: Job[TrainSettings], codec: Codec) -> None:
+        settings, domain, representation = job.settings, job.settings.domain, codec.seen
         check_masks(settings)
         self.masks, self.representation, self.length = settings.masks, representation, domain.context
         self.objective = Objective(settings.protocol.loss, domain, representation)
@@ -47,15 +47,13 @@ class MaskedTask:
         series = of_split(read_series(job, "train"), "train", settings.holdout)
         self.training, tails = set_aside(series, lambda one: domain.masked_tail(one.months), self.length)
         check_windows(tails, self.length, "to score")
-        self.tails = [
-            (str(tail.position or 0), DeviceSeries([tail], domain, representation)) for tail in tails
-        ]
+        self.tails = [(str(tail.position or 0), DeviceSeries([tail], domain, codec)) for tail in tails]
         self.selection_windows = sum(tail.windows(self.length) for tail in tails)
 
-    def loss(self, predictor: Predictor, values: Tensor, scale: Tensor, weights: Tensor) -> Tensor:
-        choice = torch.randint(len(self.masks), (len(values),), device=values.device)
-        hidden = hide(self.masks, choice, torch.rand_like(values[:, :, 0]), self.representation)
-        return self.objective(self._errors(predictor, values, hidden, scale, weights))
+    def loss(self, predictor: Predictor, batch: Batch) -> Tensor:
+        choice = torch.randint(len(self.masks), (len(batch.values),), device=batch.values.device)
+        hidden = hide(self.masks, choice, torch.rand_like(batch.targets), self.representation)
+        return self.objective(self._errors(predictor, batch, hidden))
 
     def validate(self, predictor: Predictor, step: int) -> Validation:
         predictor.network.eval()
@@ -67,18 +65,17 @@ class MaskedTask:
         by_store = {store: _scores(means) for store, means in stores.items()}
         return Validation(step, _scores(_average(list(stores.values()))), by_store)
 
-    def _errors(
-        self, predictor: Predictor, values: Tensor, hidden: Tensor, scale: Tensor, weights: Tensor
-    ) -> Errors:
-        predicted = predictor(values.masked_fill(hidden[:, :, None], 0))
-        return Errors((predicted - values[:, :, 0]) * hidden, scale, weights, self.representation, hidden)
+    def _errors(self, predictor: Predictor, batch: Batch, hidden: Tensor) -> Errors:
+        predicted = predictor(batch.values.masked_fill(hidden[:, :, None], 0), batch.month(self.length - 1))
+        return Errors(
+            (predicted - batch.targets) * hidden, batch.scale, batch.weights, self.representation, hidden
+        )
 
     def _reconstruct(self, predictor: Predictor, tail: DeviceSeries) -> Iterator[dict[str, Tensor]]:
-        windows = sliding(tail.coefficients, self.length)
-        for numbers in torch.split(torch.arange(len(windows)), self.representation.scoring_batch):
-            values = windows[numbers]
-            errors = self._errors(predictor, values, self._fixed_masks(numbers), tail.scale, tail.weights)
-            yield self._statistics(errors, values[:, :, 0])
+        windows = torch.arange(len(tail.coefficients) - self.length + 1)
+        for numbers in torch.split(windows, self.representation.scoring_batch):
+            batch = tail.consecutive(slice(int(numbers[0]), int(numbers[-1]) + 1), self.length)
+            yield self._statistics(self._errors(predictor, batch, self._fixed_masks(numbers)), batch.targets)
 
     def _fixed_masks(self, windows: Tensor) -> Tensor:
         """The same for every seed, step and device, so that scores can be compared."""

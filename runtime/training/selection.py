@@ -3,6 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from studyspec.errors import InputError
+from studyspec.language.metrics import error_metric, metrics_of
+from studyspec.plan.settings import ModelSettings
+
 Scores = dict[str, float | None]
 
 
@@ -23,6 +27,31 @@ class Rule:
     directions: Mapping[str, int]
     guards: Scores = field(default_factory=dict)
     """Metrics, and the values that they must be no worse than."""
+
+    @classmethod
+    def of(cls, settings: ModelSettings, persistence: Scores) -> "Rule":
+        select = settings.protocol.select
+        ranked = {
+            name: m.direction
+            for name, m in metrics_of(settings.domain).items()
+            if m.direction and not m.probabilistic
+        }
+        for name in (select.primary, *select.guards):
+            if name not in ranked:
+                raise InputError(
+                    f"`select` cannot use {name} on this domain. Choose from {', '.join(ranked)}."
+                )
+        guards, rmse = (
+            {name: persistence[name] for name in select.guards},
+            error_metric(settings.domain, settings.model.indices),
+        )
+        return cls(select.split, select.primary, rmse, {"loss": -1, **ranked}, guards)
+
+    def winner(self, options: Sequence[Scores]) -> int:
+        """The position of a sweep's best option, which is chosen as a step is."""
+        return self.choose([Validation(n, {"loss": None} | scores, {}) for n, scores in enumerate(options)])[
+            "best"
+        ]
 
     def choose(self, validations: Sequence[Validation]) -> dict[str, int]:
         """Each selector's step. A tie goes to the earlier one."""

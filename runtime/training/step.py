@@ -5,6 +5,7 @@ from torch import Tensor
 
 from studyspec.language.schema.runs import Protocol
 from studyspec.runtime.models.checkpoints import State, host_copy
+from studyspec.runtime.models.plugins import blaming
 from studyspec.runtime.models.precision import products
 from studyspec.runtime.models.predictor import Predictor
 from studyspec.runtime.representations.device import DeviceSeries
@@ -21,9 +22,16 @@ class Stepper:
         fresh = [name for name in trainable if name in group(predictor.network, "fresh")]
         reused = [name for name in trainable if name not in fresh]
         self.names, self.parameters = [*fresh, *reused], list(trainable.values())
+        self.rates = protocol.lr.fresh, protocol.lr.reused
         groups = [
-            {"params": [trainable[name] for name in names], "lr": rate}
-            for names, rate in ((fresh, protocol.lr.fresh), (reused, protocol.lr.reused))
+            # A rate that changes is a tensor, since a captured graph would keep a number as it was.
+            {
+                "params": [trainable[name] for name in names],
+                "lr": rate
+                if protocol.schedule == "constant"
+                else torch.tensor(rate, device=predictor.device),
+            }
+            for names, rate in zip((fresh, reused), self.rates, strict=True)
         ]
         self.optimizer = torch.optim.AdamW(
             groups, weight_decay=protocol.weight_decay, fused=True, capturable=data.coefficients.is_cuda
@@ -32,16 +40,17 @@ class Stepper:
     def __call__(self, picks: Tensor) -> Tensor:
         """Learn from (window, 2) picks of series and first month, and return the loss."""
         series, first = picks.unbind(1)
-        values = self.data.windows(series, first, self.task.length)
         self.optimizer.zero_grad()
-        loss = self.task.loss(
-            self.predictor, values, self.data.scale[series], self.data.weights[series]
-        ).mean()
-        with products(self.predictor.precision):
+        loss = self.task.loss(self.predictor, self.data.windows(series, first, self.task.length)).mean()
+        with products(self.predictor.precision), blaming(self.predictor.model):
             torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self.parameters, self.clip, foreach=True)
         self.optimizer.step()
         return loss.detach()
+
+    def scale_rates(self, share: float) -> None:
+        for group_of_tensors, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
+            group_of_tensors["lr"].fill_(rate * share)
 
     def network_tensors(self) -> State:
         network = self.predictor.network

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,6 +20,8 @@ class Record:
     """Each stretch's first month."""
     areas: Array
     horizon: int
+    of_series: bool = False
+    """Whether the points are named series. Their `areas` then put them on one scale."""
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,5 @@ class Baseline:
     What was fitted arrives by keyword. The lead axis may have length 1, where all leads are alike.
     """
     fit: Callable[[Record], Mapping[str, Array]] | None = None
+    spread: Literal["noise", "years"] | None = None
+    """Its realizations: its own errors in each fitted year, or those years themselves."""

@@ -7,9 +7,9 @@ from io import TextIOWrapper
 
 import typer
 
+import studyspec.runtime  # noqa: F401 (it sets up the libraries' threads before any is loaded)
 from studyspec.cli import authoring, checking, data, governing, reporting, results, running
-from studyspec.errors import StudyError
-from studyspec.runtime.execution.devices import is_out_of_memory
+from studyspec.errors import StudyError, is_out_of_memory
 
 app = typer.Typer(
     help="Declare a forecast study, run it under governance, and audit every number.",

@@ -132,8 +132,8 @@ def forecast(
     with replacing(output) as draft:
         dataset.to_netcdf(draft)
     draw_plume(dataset, output.with_suffix(".png"))
-    if not any("lat" in variable.dims for variable in dataset.data_vars.values()):
-        note("Note: the file holds indices alone. This run has no maps here, as in a clone before `execute`.")
+    if "lat" not in dataset.dims:
+        note("Note: the file holds indices alone. This run forecasts no maps, or they are not built here.")
     print(f"Wrote {output} and {output.with_suffix('.png')}.")
 
 

@@ -31,6 +31,7 @@ def plan(
     device: Device = "auto",
     rehearse: Rehearse = False,
     workspace: WorkspaceDir = None,
+    allow_code: AllowCode = False,
 ) -> None:
     """Show the steps and branches, what is cached, and what the rest should cost."""
     from studyspec.cli.preview import print_preview
@@ -38,9 +39,8 @@ def plan(
     from studyspec.workflow.preview import preview
 
     study = load(spec)
-    print_preview(
-        preview(study, options_for(study, workspace, data, device, rehearse).recalling_data(study.name))
-    )
+    options = options_for(study, workspace, data, device, rehearse).recalling_data(study.name)
+    print_preview(preview(study, replace(options, allow_code=allow_code)))
 
 
 def power(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:

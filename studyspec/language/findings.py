@@ -38,10 +38,12 @@ def findings(study: Study) -> list[Finding]:
     found = [
         *(finding for pair in pairs for finding in _comparison(*pair)),
         *(finding for pair in pairs for finding in _few_windows(*pair, study)),
+        *(finding for one in study.consultations.values() for finding in _weak_references(one)),
         *_later_years(study),
         *_months_between(study),
         *_selected_on_validation(runs),
         *(_unaudited(run) for run in reached if isinstance(run, OutsideRun)),
+        *(finding for run in reached if isinstance(run, OutsideRun) for finding in _assumed_base(run)),
         *(finding for run in runs for finding in _run(run)),
         *_unscored_members(runs),
         *(finding for run in runs if run.stores for finding in _relatives(run.stores[0])),
@@ -54,7 +56,8 @@ def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[
     split = consultation.spec.split
     for run, reference in product(comparison.candidates, comparison.references):
         ours, theirs = _pretraining(run), _pretraining(reference)
-        if len(trained_among([run, reference])) == 2 and ours != theirs:
+        # Where one of them has none, pretraining is what the comparison asks about.
+        if len(trained_among([run, reference])) == 2 and ours != theirs and ours and theirs:
             message = (
                 f"`{run.name}` has {ours:,} pretraining steps and its reference `{reference.name}` has "
                 f"{theirs:,}, so the comparison confounds the budget with whatever else differs."
@@ -77,6 +80,23 @@ def _comparison(consultation: Consultation, comparison: Comparison) -> Iterator[
                 f"`{run.name}` is selected on the held-out members that also judge it, which flatters it."
             )
             yield Finding("selection_on_consulted_split", message, run.at("select"))
+
+
+def _weak_references(consultation: Consultation) -> Iterator[Finding]:
+    met: dict[Run, set[str]] = {}
+    for comparison in consultation.comparisons if consultation.spends_budget else ():
+        for run in comparison.candidates:
+            met.setdefault(run, set()).update(reference.name for reference in comparison.references)
+    if weak := [
+        run.name
+        for run, names in met.items()
+        if names <= {"persistence", "zero"} and run.name != "seasonal_lim"
+    ]:
+        message = (
+            f"`{consultation.name}` compares {listed(weak)} only with persistence or zero, which a simple "
+            "linear model usually beats too. Add `seasonal_lim` to its `references`."
+        )
+        yield Finding("weak_reference", message, consultation.place)
 
 
 def _few_windows(consultation: Consultation, comparison: Comparison, study: Study) -> Iterator[Finding]:
@@ -107,7 +127,8 @@ def _months_between(study: Study) -> Iterator[Finding]:
 
 
 def _pretraining(run: Run) -> int:
-    return sum(ancestor.spec.steps for ancestor in trained_among(run.lineage()) if ancestor.role == "rung")
+    rungs = (ancestor for ancestor in trained_among(run.lineage()) if ancestor.role == "rung")
+    return sum(rung.spec.steps for rung in rungs if not rung.is_estimator)
 
 
 def _selected_on_validation(runs: list[TrainedRun]) -> Iterator[Finding]:
@@ -127,9 +148,18 @@ def _unaudited(run: OutsideRun) -> Finding:
     return Finding("unknown_lineage", message, run.place)
 
 
+def _assumed_base(run: OutsideRun) -> Iterator[Finding]:
+    if run.spec.values == "anomalies" and not (run.spec.base or run.spec.debias):
+        message = (
+            f"`{run.name}` gives no `base`, so its anomalies are taken to have the same climatology and "
+            "trend removed as the truth's."
+        )
+        yield Finding("assumed_base", message, run.place)
+
+
 def _unscored_members(runs: list[TrainedRun]) -> Iterator[Finding]:
     """Masked and pooled runs hold members out for the sake of the runs that will start from them."""
-    scoring = [run for run in runs if run.selects_on == "holdout" or (run.selects_on and not run.pooled)]
+    scoring = [run for run in runs if run.selects_on == "holdout" or run.forecasts]
     scored = {member for run in scoring for member in run.holdout}
     for run in runs:
         if unscored := [member for member in run.holdout if member not in scored]:
@@ -141,7 +171,7 @@ def _run(run: TrainedRun) -> Iterator[Finding]:
     if run.spec.weights:
         message = f"`{run.name}` starts from imported weights, whose training could not be audited."
         yield Finding("unknown_lineage", message, run.at("weights"))
-    if run.selects_on == "train_tail" and not run.stores[0].spec.simulated:
+    if run.selects_on == "train_tail" and run.spec.steps and not run.stores[0].spec.simulated:
         tail = selection_months(run, run.stores[0])
         for ancestor in reversed(trained_among(run.lineage())[:-1]):
             if tail and any(_trained_on(ancestor, store, tail.first) for store in ancestor.stores):

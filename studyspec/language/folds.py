@@ -5,25 +5,31 @@ from typing import Literal, get_args
 
 from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.domain import Domain, Splits
-from studyspec.months import Months, spans, stretches
+from studyspec.months import Months, last_unbroken, spans, stretches
 
 FoldedSplit = Literal["development", "validation", "test"]
 FOLDED_SPLITS: tuple[FoldedSplit, ...] = get_args(FoldedSplit)
 _FEWEST_DEVELOPMENT_WINDOWS = 24
+_FEWEST_ERROR_WINDOWS = 24
 
 
 class Fold(Section):
     split: FoldedSplit
     number: int
-    """From 1."""
+    """From 1, or 0 in a study without folds."""
     issued: MonthRange
     fitted: MonthRange
     without: tuple[MonthRange, ...] = ()
     """Months within `fitted` that are left out."""
+    for_errors: bool = False
+    """Whether it lies inside the fitted months of its namesake, to find a run's out-of-sample errors."""
 
     def __str__(self) -> str:
         kinds = {"development": "development fold", "validation": "fold"}
-        return f"{kinds[self.split]} {self.number}" if self.split in kinds else "final fit"
+        name = f"{kinds[self.split]} {self.number}" if self.split in kinds else "final fit"
+        if not self.for_errors:
+            return name
+        return f"{name}, for errors" if self.number else "for errors"
 
     @property
     def stretches(self) -> list[Months]:
@@ -74,3 +80,21 @@ def _folds(splits: Splits, domain: Domain, split: FoldedSplit) -> Iterator[Fold]
             fitted = Months(min(months), max(months))
             without = tuple(spans(set(fitted) - months))
             yield Fold(split=split, number=number, issued=issued, fitted=fitted, without=without)
+
+
+def error_fold(outer: Fold | None, splits: Splits, domain: Domain) -> Fold | None:
+    """Forecasts the last third of the fitted months from a fit on the rest. None if they are too few."""
+    known = outer.stretches if outer else [splits.earliest]
+    held = last_unbroken(known, sum(map(len, known)) // 3)
+    months = {month for stretch in known for month in stretch}.difference(held)
+    if domain.windows(held) < _FEWEST_ERROR_WINDOWS:
+        return None
+    fitted = Months(min(months), max(months))
+    return Fold(
+        split=outer.split if outer else "development",
+        number=outer.number if outer else 0,
+        issued=Months(held.first + domain.context - 1, held.last - domain.horizon),
+        fitted=fitted,
+        without=tuple(spans(set(fitted) - months)),
+        for_errors=True,
+    )

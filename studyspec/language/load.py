@@ -8,6 +8,8 @@ from studyspec.language.checks.consultations import check_consultations
 from studyspec.language.checks.data import check_data
 from studyspec.language.checks.effects import check_effects
 from studyspec.language.checks.folds import check_folds
+from studyspec.language.checks.models import check_models
+from studyspec.language.checks.outside import check_outside
 from studyspec.language.checks.runs import check_runs
 from studyspec.language.problems import Problems, SpecError
 from studyspec.language.resolve.studies import Studies
@@ -28,6 +30,8 @@ def resolve(scope: Scope, adopted: Mapping[str, str]) -> Study:
             check_data,
             check_folds,
             check_runs,
+            check_models,
+            check_outside,
             check_consultations,
             check_branches,
             check_effects,

@@ -5,7 +5,7 @@ statistics over windows, however those are weighted. Both use arithmetic alone, 
 PyTorch, and `validate` needs neither.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -39,7 +39,7 @@ class Values:
 class Statistic:
     column: str
     of: Callable[[Values], Any] | None
-    """None for one that is not a mean over cells, which evaluation supplies itself."""
+    """None for one that does not follow from the mean forecast, which evaluation supplies itself."""
     region: Literal["field", "equator"] = "field"
 
 
@@ -58,6 +58,8 @@ class Metric:
     """The formula gives 0 or 1, so the metric is a count of leads or windows."""
     index_leads: bool = False
     """Whether it keeps to the `leads` of its index."""
+    probabilistic: bool = False
+    """Whether it judges the realizations, and not only their mean."""
     index: str | None = None
 
 
@@ -93,6 +95,7 @@ def _root(square: Any) -> Any:
 
 _MSE = Statistic("mse", lambda v: (v.f - v.o) ** 2)
 _ABSOLUTE_ERROR = Statistic("absolute_error", lambda v: abs(v.f - v.o))
+_CRPS = Statistic("crps", None)
 _OBSERVED_SQUARE = Statistic("observed_square", lambda v: v.o * v.o)
 _SPREADS = (
     Statistic("forecast_mean", lambda v: v.f),
@@ -113,6 +116,7 @@ METRICS = {
     "acc": Metric("field ACC", 1, _MOMENTS, correlation, averaged_over="leads"),
     "window_acc": Metric("window ACC", 1, _MOMENTS, correlation, averaged_over="windows"),
     "coefficient_rmse": Metric("coefficient RMSE", -1, (Statistic("coefficient_mse", None),), _root),
+    "crps": Metric("field CRPS", -1, (_CRPS,), lambda score: score, in_units=True, probabilistic=True),
     "amplitude": Metric("field amplitude", 0, _SPREADS, _amplitude),
     "equator_amplitude": Metric(
         "equatorial amplitude",
@@ -150,12 +154,25 @@ METRICS = {
     "{index}_rmse": Metric("{index} RMSE", -1, (_MSE,), _root, in_units=True),
     "{index}_mae": Metric("{index} MAE", -1, (_ABSOLUTE_ERROR,), lambda error: error, in_units=True),
     "{index}_amplitude": Metric("{index} amplitude", 0, _SPREADS, _amplitude),
+    "{index}_crps": Metric(
+        "{index} CRPS", -1, (_CRPS,), lambda score: score, in_units=True, probabilistic=True
+    ),
+    "{index}_rps": Metric(
+        "{index} RPS", -1, (Statistic("rps", None),), lambda score: score, probabilistic=True
+    ),
+    "{index}_spread_ratio": Metric(
+        "{index} spread ratio",
+        0,
+        (Statistic("variance", None), _MSE),
+        lambda variance, mse: (variance / mse) ** 0.5,
+        probabilistic=True,
+    ),
 }
 
 
 def metrics_of(domain: Domain) -> dict[str, Metric]:
     """Every metric of the domain: those of the field, and then those of each index."""
-    found = {name: metric for name, metric in METRICS.items() if "{index}" not in name}
+    found = {name: metric for name, metric in METRICS.items() if "{index}" not in name and not domain.series}
     for index in domain.scored_indices():
         for name, metric in METRICS.items():
             if "{index}" in name:
@@ -169,8 +186,14 @@ def index_label(index: str) -> str:
 
 
 def field_statistics() -> dict[str, Statistic]:
-    """What evaluation records, by column."""
-    return {s.column: s for name, m in METRICS.items() if "{index}" not in name for s in m.statistics}
+    """What evaluation records of the mean field, by column."""
+    own = (metric for name, metric in METRICS.items() if "{index}" not in name and not metric.probabilistic)
+    return {statistic.column: statistic for metric in own for statistic in metric.statistics}
+
+
+def error_metric(domain: Domain, indices: Sequence[str] = ()) -> str:
+    """The RMSE of what a run forecasts: of the field, or else of the first of its `indices`."""
+    return next((f"{index}_rmse" for index in (*indices, *domain.series)), "rmse")
 
 
 def only_indices_of(domain: Domain, metrics: tuple[str, ...]) -> Domain:

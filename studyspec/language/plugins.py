@@ -3,6 +3,7 @@
 import ast
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import machinery, util
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from studyspec.errors import InputError
 from studyspec.hashing import digest
+from studyspec.language.definitions import Module, looks_like_estimator
 
 ENTRY_POINTS = "studyspec.models"
 
@@ -33,6 +35,15 @@ class Plugin:
         return self.type if ":" in self.type else registered()[self.type]
 
     @cached_property
+    def is_estimator(self) -> bool:
+        """Whether it has `fit` and `predict` in place of `forward`, as far as its source tells."""
+        try:
+            module, _, name = self.target.partition(":")
+            return looks_like_estimator(self._parsed, module, name.partition(".")[0])
+        except (KeyError, InputError):  # it is reported when its source is needed
+            return False
+
+    @cached_property
     def sources(self) -> dict[str, str]:
         """As they were when this command first needed them."""
         return self.read()
@@ -53,6 +64,8 @@ class Plugin:
         module = self.target.partition(":")[0]
         top = module.partition(".")[0]
         root = self._root(top)
+        if root.name.endswith("-packages") and self.is_estimator:  # a library, such as scikit-learn
+            return {module: f"INSTALLED = {self.target!r}\n"}
         sources: dict[str, str] = {}
         waiting = [module]
         while waiting:
@@ -64,6 +77,12 @@ class Plugin:
         if module not in sources:
             raise self._missing(module)
         return sources
+
+    def _parsed(self, module: str) -> Module | None:
+        with suppress(InputError, SyntaxError, ValueError):
+            if file := _file(self._root(module.partition(".")[0]), module):
+                return Module(_package(module, file), ast.parse(file.read_bytes()))
+        return None
 
     def _root(self, top: str) -> Path:
         found = machinery.PathFinder.find_spec(top, [str(self.folder), *sys.path]) or util.find_spec(top)
@@ -92,9 +111,13 @@ def _file(root: Path, module: str) -> Path | None:
     return next((file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()), None)
 
 
+def _package(module: str, file: Path) -> str:
+    return module if file.name == "__init__.py" else module.rpartition(".")[0]
+
+
 def _imports(source: str, module: str, file: Path) -> Iterator[str]:
     """Every name that might be a module which this one imports."""
-    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
+    package = _package(module, file)
     try:
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):

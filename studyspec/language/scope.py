@@ -17,7 +17,7 @@ SECTIONS = {
     "store": ("stores",),
     "model": ("models",),
     "protocol": ("protocols",),
-    "run": ("rungs", "candidates", "twins", "forecasts"),
+    "run": ("rungs", "candidates", "twins", "forecasts", "ensembles"),
     "thresholds": ("thresholds",),
     "diagnostic": ("diagnostics",),
     "case study": ("case_studies",),

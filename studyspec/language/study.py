@@ -6,12 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from studyspec.baselines import CLIMATOLOGY
 from studyspec.language.folds import Fold
+from studyspec.language.metrics import error_metric, metrics_of
 from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place
-from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.domain import Domain, IndexBox, Splits
 from studyspec.language.schema.forecasts import ForecastSpec
-from studyspec.language.schema.models import ModelSpec
+from studyspec.language.schema.models import AnalogSpec, ModelSpec, SeasonalLimSpec
 from studyspec.language.schema.rules import (
     OUTCOMES,
     Bootstrap,
@@ -29,7 +31,7 @@ from studyspec.months import Months, stretches
 STOP = "stop"
 FINAL_TEST = "final_test"
 
-Role = Literal["rung", "candidate", "twin", "outside", "built_in"]
+Role = Literal["rung", "candidate", "twin", "outside", "ensemble", "built_in"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,14 @@ class Store(Named):
     @property
     def observed(self) -> bool:
         return self.spec.allowed_use == "observed"
+
+    @property
+    def offered(self) -> dict[str, IndexBox]:
+        """What it gives a model that sees indices."""
+        if self.spec.series:
+            return dict.fromkeys(self.spec.series, IndexBox())
+        known = self.spec.indices or self.domain.scored_indices()
+        return {name: IndexBox(lat=one.lat, lon=one.lon, minus=one.minus) for name, one in known.items()}
 
     def in_fold(self, fold: Fold | None) -> "Store":
         """A simulation, or a record that ends before the fold's forecasts, is the same in every fold."""
@@ -110,7 +120,7 @@ class Store(Named):
 
 @dataclass(frozen=True, eq=False)
 class Run(Named):
-    """Something that forecasts its first store: a `BaselineRun`, an `OutsideRun` or a `TrainedRun`."""
+    """Something that forecasts its first store: a baseline, a file, a trained model or an ensemble."""
 
     role: Role
     domain: Domain
@@ -124,6 +134,27 @@ class Run(Named):
     @property
     def holdout(self) -> tuple[str, ...]:
         return tuple(sorted({member for store in self.stores for member in store.spec.holdout}))
+
+    @property
+    def indices(self) -> tuple[str, ...]:
+        """Those that it forecasts in place of a field."""
+        return ()
+
+    @property
+    def all_stores(self) -> tuple[Store, ...]:
+        """Its inputs, and whatever else it is fitted on."""
+        return self.stores
+
+    def can_forecast(self, truth: Store) -> bool:
+        """Whether its forecasts of its own first store can be judged against another."""
+        own = self.stores[0]
+        if not own.observed or own.train != truth.train:
+            return False
+        if self.indices:
+            return any(name in truth.domain.scored_indices() for name in self.indices)
+        alike = all(getattr(own.spec, key) == getattr(truth.spec, key) for key in ("quantity", "detrend"))
+        covers = own.spec.domain is not None and not truth.spec.series and own.domain.holds(truth.domain)
+        return covers and alike and own.climatology == truth.climatology
 
     def lineage(self) -> list["Run"]:
         """Its ancestors, oldest first, and last itself."""
@@ -145,9 +176,31 @@ class OutsideRun(Run):
     spec: ForecastSpec
     folder: Path
 
+    @property
+    def indices(self) -> tuple[str, ...]:
+        return () if self.spec.gridded and not self.domain.series else (self.spec.index,)
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleRun(Run):
+    members: tuple[Run, ...]
+    dress: bool
+
+    @property
+    def indices(self) -> tuple[str, ...]:
+        limited = [member.indices for member in self.members if member.indices]
+        return tuple(
+            name for name in self.domain.scored_indices() if limited and all(name in own for own in limited)
+        )
+
+    def lineage(self) -> list[Run]:
+        return [*dict.fromkeys(run for member in self.members for run in member.lineage()), self]
+
 
 @dataclass(frozen=True, eq=False)
 class TrainedRun(Run):
+    """A network or an estimator."""
+
     spec: RungSpec
     model: ModelSpec | None = None
     """None only in a spec with mistakes."""
@@ -158,6 +211,33 @@ class TrainedRun(Run):
     plugin: Plugin | None = None
     folder: Path = Path()
     """Where the path of its `weights` starts."""
+    zero_series: tuple[tuple[int, str], ...] = ()
+    """Each by its store's position and its name."""
+    mode_stores: tuple[Store, ...] = ()
+    """For each gridded input, the store whose EOFs it is seen in."""
+    library: tuple[Store, ...] = ()
+
+    @property
+    def indices(self) -> tuple[str, ...]:
+        return self.model.indices if self.model else ()
+
+    @property
+    def all_stores(self) -> tuple[Store, ...]:
+        return *self.stores, *self.mode_stores, *self.library
+
+    @property
+    def seen_stores(self) -> tuple[Store, ...]:
+        """One for each input. The stores of a pool are all seen as its first is."""
+        return self.stores[: 1 if self.spec.pool else None]
+
+    @property
+    def is_estimator(self) -> bool:
+        return is_estimator(self.model, self.plugin)
+
+    @property
+    def forecasts(self) -> bool:
+        """Whether it can be scored on one store."""
+        return self.spec.task == "forecast" and not self.pooled
 
     @property
     def seeds(self) -> tuple[int, ...]:
@@ -177,8 +257,9 @@ class TrainedRun(Run):
 
     @property
     def selects_on(self) -> str | None:
-        """The split that chooses a forecast network's checkpoint."""
-        return self.spec.select.split if self.spec.task == "forecast" else None
+        """The split that chooses a forecast network's checkpoint, or the winner of a sweep."""
+        chooses = self.spec.task == "forecast" and (self.spec.vary or not self.is_estimator)
+        return self.spec.select.split if chooses else None
 
     @property
     def uses_wavelets(self) -> bool:
@@ -189,6 +270,10 @@ class TrainedRun(Run):
 
     def is_twin_of(self, other: Run) -> bool:
         return self.twin_of is other
+
+
+def is_estimator(model: ModelSpec | None, plugin: Plugin | None) -> bool:
+    return plugin.is_estimator if plugin else isinstance(model, SeasonalLimSpec | AnalogSpec)
 
 
 def trained_among(runs: Iterable[Run]) -> list[TrainedRun]:
@@ -266,6 +351,35 @@ class Study:
     @property
     def case_studies(self) -> dict[str, Months]:
         return {name: meanings[0].value for name, meanings in self.scope.visible["case study"].items()}
+
+    @property
+    def final_metrics(self) -> tuple[str, ...]:
+        final = self.spec.final_test
+        if final is None or "metrics" in final.given():
+            return final.metrics if final else ()
+        return (error_metric(self.domain, self.final_model.indices if self.final_model else ()),)
+
+    @cached_property
+    def named_metrics(self) -> set[str]:
+        """Those that get intervals."""
+        consultations = self.consultations.values()
+        ruled = (m for one in consultations for pair in one.comparisons for m in pair.thresholds.metrics)
+        return {*ruled, *(m for one in consultations for m in one.spec.diagnostics), *self.final_metrics}
+
+    @cached_property
+    def probabilistic(self) -> bool:
+        """Whether realizations are drawn and scored, which other studies need not pay for."""
+        metrics, runs = metrics_of(self.domain), self.reached_runs()
+        return (
+            any(metrics[name].probabilistic for name in self.named_metrics if name in metrics)
+            or CLIMATOLOGY in (*self.baselines, *(run.name for run in runs))
+            or any(isinstance(run, EnsembleRun | OutsideRun) for run in runs)
+            or any(run.library for run in trained_among(runs))
+        )
+
+    @property
+    def lists_baselines(self) -> bool:
+        return "baselines" in self.scope.setter("baselines").spec.given()
 
     @cached_property
     def roots(self) -> list[str]:

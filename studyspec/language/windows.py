@@ -1,11 +1,9 @@
 """How many windows a run has, worked out from the spec alone."""
 
-from collections.abc import Sequence
-
-from studyspec.language.folds import Fold, issue_months
+from studyspec.language.folds import Fold, error_fold, issue_months
 from studyspec.language.schema.stores import StoreSpec
-from studyspec.language.study import Consultation, Store, Study, TrainedRun, trained_among
-from studyspec.months import Months, stretches
+from studyspec.language.study import Consultation, Run, Store, Study, TrainedRun, trained_among
+from studyspec.months import Months, last_unbroken, stretches
 
 _UNKNOWN_MEMBERS = 12
 
@@ -13,11 +11,6 @@ _UNKNOWN_MEMBERS = 12
 def member_count(spec: StoreSpec) -> int:
     """A glob's members are guessed."""
     return len(spec.member_names() or range(_UNKNOWN_MEMBERS))
-
-
-def last_unbroken(months: Sequence[Months], count: int) -> Months:
-    """The latest `count` months in a row, or else the longest stretch."""
-    return max(reversed(months), key=lambda stretch: min(len(stretch), count)).tail(count)
 
 
 def selection_months(run: TrainedRun, store: Store) -> Months | None:
@@ -48,7 +41,7 @@ def consultation_issues(consultation: Consultation, study: Study) -> range:
     return range(months.first + domain.context - 1, months.last - domain.horizon + 1)
 
 
-def fits_in(run: TrainedRun, fold: Fold) -> bool:
+def fits_in(run: Run, fold: Fold) -> bool:
     """Whether the fold leaves the run and its ancestors something to train and to select on."""
     cut = [(one, store.in_fold(fold)) for one in trained_among(run.lineage()) for store in one.stores]
     return all(
@@ -60,3 +53,8 @@ def fits_in(run: TrainedRun, fold: Fold) -> bool:
 
 def _length(run: TrainedRun) -> int:
     return run.domain.context + (0 if run.spec.task == "masked" else run.domain.horizon)
+
+
+def can_dress(run: Run, fold: Fold | None, study: Study) -> bool:
+    inner = error_fold(fold, study.splits, study.domain)
+    return inner is not None and fits_in(run, inner)

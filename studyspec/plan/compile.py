@@ -15,13 +15,13 @@ from studyspec.language.study import (
     BaselineRun,
     Comparison,
     Consultation,
+    EnsembleRun,
     Run,
     Store,
     Study,
     TrainedRun,
-    trained_among,
 )
-from studyspec.language.windows import fits_in
+from studyspec.language.windows import can_dress, fits_in
 from studyspec.plan import rehearsal
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, PlannedRun, ScoredRun
@@ -41,7 +41,7 @@ class _Compiler:
             min(study.bootstrap.resamples, rehearsal.RESAMPLES) if rehearse else study.bootstrap.resamples
         )
         self.bootstrap = study.bootstrap.model_copy(update={"resamples": resamples})
-        self.unfitted = tuple(name for name in study.baselines if not BASELINES[name].fit)
+        self.unfitted = tuple(name for name in study.baselines if not BASELINES[name].spread)
 
     def plan(self) -> Plan:
         study = self.study
@@ -71,12 +71,7 @@ class _Compiler:
 
     def _run(self, run: Run) -> PlannedRun:
         models, checks = self._models(run, "validation"), list[ScoredRun]()
-        if (
-            isinstance(run, TrainedRun)
-            and run.selects_on
-            and not run.pooled
-            and not any(r.fold for r in models)
-        ):
+        if isinstance(run, TrainedRun) and run.forecasts and not any(ref.fold for ref in models):
             runs = [run, *self._built_in(self.unfitted, run.stores[0])]
             if run.selects_on == "train_tail":
                 checks += self._scored(runs, "train_tail", run.spec.select.months).values()
@@ -84,18 +79,24 @@ class _Compiler:
         return PlannedRun(self.steps.run_name(run), models, tuple(checks))
 
     def _development(self, runs: Iterable[Run]) -> dict[str, ScoredRun]:
-        """The baselines, and each network that forecasts the target and has room in the folds."""
-        folds, target = folds_of(self.study.splits, self.study.domain, "development"), self.study.target
+        """The baselines, and each run that is fitted here, forecasts the target and has room in the folds."""
+        study = self.study
+        folds, target = folds_of(study.splits, study.domain, "development"), study.target
         if not (folds and target):
             return {}
-        forecasting = (
-            run
-            for run in trained_among(runs)
-            if run.selects_on and not run.pooled and all(store.observed for store in run.stores)
-        )
-        able = [
-            r for r in forecasting if r.stores[0].same_truth(target) and all(fits_in(r, f) for f in folds)
-        ]
+
+        def is_able(run: Run) -> bool:
+            if isinstance(run, EnsembleRun):
+                return all(map(is_able, run.members)) and all(
+                    not run.dress or can_dress(run, f, study) for f in folds
+                )
+            if not isinstance(run, TrainedRun):
+                return run.role == "built_in"
+            judged = run.stores[0].same_truth(target) or run.can_forecast(target)
+            observed = all(store.observed for store in run.stores)
+            return run.forecasts and judged and observed and all(fits_in(run, fold) for fold in folds)
+
+        able = filter(is_able, runs)
         return self._scored([*able, *self._built_in(self.study.baselines, target)], "development")
 
     def _consultation(self, consultation: Consultation) -> PlannedConsultation:
@@ -162,6 +163,7 @@ class _Compiler:
     def _synthetic_pilot(self) -> tuple[StepFactory, Store]:
         """Without train months, no observed month may be scored before the look."""
         steps, spec = StepFactory(self.study, None), StoreSpec(simulator=Simulator(), allowed_use="observed")
+        spec = spec.model_copy(update={"series": self._target().spec.series})
         store = replace(self._target(), spec=spec, matched_to=None)
         steps.store_names[store] = "a synthetic ocean"
         return steps, store
@@ -181,7 +183,15 @@ class _Compiler:
             folds_of(self.study.splits, self.study.domain, "test"),
         )
         return PlannedConsultation(
-            FINAL_TEST, "test", months, simulated, comparisons, runs, (), final.metrics, folds=folds
+            FINAL_TEST,
+            "test",
+            months,
+            simulated,
+            comparisons,
+            runs,
+            (),
+            self.study.final_metrics,
+            folds=folds,
         )
 
     def _built_in(self, names: Iterable[str], store: Store) -> list[Run]:

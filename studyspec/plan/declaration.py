@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from studyspec.baselines import BASELINES
 from studyspec.hashing import Json, digest
 from studyspec.language.folds import Fold
 from studyspec.language.metrics import only_indices_of
 from studyspec.language.schema.base import MonthRange, Section
 from studyspec.language.schema.domain import Domain, Folds
 from studyspec.language.schema.rules import Bootstrap
-from studyspec.language.study import Role
+from studyspec.language.study import EnsembleRun, Role
 from studyspec.months import Months
 from studyspec.plan.keys import IMPLIED_INPUTS, Keys
-from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, evaluations
+from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, ScoredRun, evaluations
 from studyspec.plan.settings import PartSettings, ScoredSplit
 from studyspec.plan.steps import Step, in_order
 
@@ -26,6 +27,8 @@ class DeclaredRun(Section):
     role: Role
     models: tuple[str, ...]
     """The identities of the steps that make it."""
+    members: tuple[str, ...] = ()
+    """Of an ensemble: the names of its built-in runs, and the identities of the others' first fits."""
 
 
 class Declaration(Section):
@@ -136,7 +139,9 @@ def declare(plan: Plan, planned: PlannedConsultation, keys: Keys, **protocol: An
         bootstrap=plan.bootstrap,
         comparisons=tuple(_by_identity(c, planned.conditions.get(c.name), keys) for c in planned.comparisons),
         runs={
-            name: DeclaredRun(role=one.run.role, models=tuple(map(keys.identity, one.models)))
+            name: DeclaredRun(
+                role=one.run.role, models=tuple(map(keys.identity, one.models)), members=_members(one, keys)
+            )
             for name, one in planned.runs.items()
         },
         parts=tuple(sorted(parts)),
@@ -151,6 +156,14 @@ def declare(plan: Plan, planned: PlannedConsultation, keys: Keys, **protocol: An
         },
         **protocol,
     )
+
+
+def _members(scored: ScoredRun, keys: Keys) -> tuple[str, ...]:
+    if not isinstance(scored.run, EnsembleRun):
+        return ()
+    models = [step for step in scored.models[0].inputs["members"] if step.kind not in BASELINES]
+    built_in = (member.name for member in scored.run.members if member.role == "built_in")
+    return *built_in, *map(keys.identity, models)
 
 
 def _by_identity(comparison: PlannedComparison, diagnostic: Step | None, keys: Keys) -> PlannedComparison:

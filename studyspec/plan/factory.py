@@ -1,143 +1,152 @@
-"""Makes the step for each run, evaluation and diagnostic, once."""
+"""Makes the step for each evaluation, ensemble and diagnostic, once."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
+from typing import Literal, Self
 
-from studyspec.baselines import BASELINES
-from studyspec.language.folds import Fold
-from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain
-from studyspec.language.schema.forecasts import Convention
-from studyspec.language.schema.runs import Protocol, Selection, Weighted
-from studyspec.language.study import Diagnostic, OutsideRun, Run, Store, TrainedRun, trained_among
-from studyspec.language.windows import member_count, selection_windows, training_windows
+from studyspec.language.folds import error_fold
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
+from studyspec.language.study import (
+    BaselineRun,
+    Diagnostic,
+    EnsembleRun,
+    Run,
+    Store,
+    TrainedRun,
+    trained_among,
+)
+from studyspec.language.windows import member_count
+from studyspec.months import Months
+from studyspec.plan.models import ModelFactory, with_indices
 from studyspec.plan.settings import (
     STEP_KINDS,
-    BaselineSettings,
+    EnsembleSettings,
     EvaluateSettings,
     OutsideSettings,
     Part,
+    Realization,
     ScoredSplit,
-    TrainSettings,
 )
 from studyspec.plan.steps import RunRef, Step, Workload
-from studyspec.plan.stores import StoreFactory, with_fold
+from studyspec.plan.stores import Inputs, with_fold
 
 _PARTS: dict[ScoredSplit, Part] = {"development": "validation", "validation": "validation", "test": "test"}
 """The part that a split scores, where that is not `train`. In a fold, it is the fold's own months."""
-_FORECASTERS = {"train": "network", "outside": "outside"}
+_FORECASTERS = {"train": "network", "ensemble": "combined"}
 
 
-class StepFactory(StoreFactory):
-    def run_name(self, run: Run) -> str:
-        return run.name if run.role == "built_in" else self.study.scope.label("run", run.id)
-
+class StepFactory(ModelFactory):
     def models(self, run: Run) -> dict[RunRef, Step]:
-        """Some built-in runs have none."""
-        name, fold = self.run_name(run), self._fold_of(run)
-        first = RunRef(name, fold=fold.number if fold and fold.split != "test" else None)
-        if isinstance(run, TrainedRun):
-            return {replace(first, replicate=n): self._network(run, n) for n in range(len(run.seeds))}
-        if isinstance(run, OutsideRun):
-            return {RunRef(name): self.in_fold(None).outside(run)}
-        return {first: self.baseline(name, run)} if BASELINES[name].fit else {}
-
-    def outside(self, run: OutsideRun) -> Step:
-        settings = OutsideSettings(
-            domain=_with_indices(run.domain, ()),
-            convention=Convention(init=run.spec.init, first_lead=run.spec.first_lead),
-            variable=run.spec.variable,
-            index=None if run.spec.gridded else run.spec.index,
+        return (
+            {self.first_ref(run): self.ensemble(run)} if isinstance(run, EnsembleRun) else super().models(run)
         )
-        inputs, file = {"fit": (self.fit(run.stores[0]),)}, self._file(run.folder, run.spec.path)
-        return self.once(Step(f"import {self.run_name(run)}", settings, inputs, file=file))
-
-    def baseline(self, name: str, run: Run) -> Step:
-        settings = BaselineSettings(domain=_with_indices(run.domain, ()), holdout=run.holdout, baseline=name)
-        label = f"fit {name} on {self._labelled(run.stores[0])}"
-        return self.once(Step(label, settings, self.data(run.stores, "train", "train", wavelets=False)))
 
     def evaluations(self, run: Run, split: ScoredSplit, tail: int = TRAIN_TAIL_MONTHS) -> list[Step]:
         """One for each seed."""
-        models = self.models(run)
-        kind = next((model.kind for model in models.values()), run.name)
-        settings = EvaluateSettings(
-            domain=self.study.domain if split in _PARTS else run.domain,
-            forecaster=_FORECASTERS.get(kind, kind),
-            split=split,
-            holdout=run.holdout,
-            tail=tail,
-        )
-        wavelets = run.uses_wavelets if isinstance(run, TrainedRun) else self._scores_coefficients
-        data = self.data(run.stores, "scored", _PARTS.get(split, "train"), wavelets=wavelets)
-        where = f"{self._labelled(run.stores[0])}{'' if self.fold else f' {split}'}"
+        truth = self._truth(run, split)
+        where = f"{self._labelled(truth)}{'' if self.fold else f' {split}'}"
         where += "" if tail == TRAIN_TAIL_MONTHS else f" of {tail} months"
-        inputs = {ref: data | {"model": (model,)} for ref, model in models.items()} or {
-            RunRef(run.name): data
-        }
-        workload = self._scoring(run, settings, data["scored"][0])
-        return [
-            self.once(Step(f"score {ref} on {where}", settings, needs, workload=workload))
-            for ref, needs in inputs.items()
-        ]
+        part, steps = _PARTS.get(split, "train"), []
+        for ref, model in self._seeds(run):
+            realizations, inputs = self._forecasting(run, model, truth, part)
+            settings = EvaluateSettings(
+                domain=self.study.domain if split in _PARTS else truth.domain,
+                forecaster="combined" if realizations else _forecaster(run, model),
+                split=split,
+                holdout=run.holdout,
+                tail=tail,
+                realizations=realizations,
+                spread=self._spread,
+            )
+            workload = self._scoring(run, settings, inputs["scored"][0])
+            steps.append(self.once(Step(f"score {ref} on {where}", settings, inputs, workload=workload)))
+        return steps
+
+    def ensemble(self, run: EnsembleRun) -> Step:
+        inputs = {"fit": (self.fit(run.stores[0]),), "members": self._member_models(run)}
+        if run.dress:
+            inputs["errors"] = self._for_errors()._member_models(run)
+        realizations = tuple(one for one, _ in self._members(run, "train"))
+        label = with_fold(f"combine {self.run_name(run)}", self.fold)
+        return self.once(Step(label, EnsembleSettings(realizations=realizations, dress=run.dress), inputs))
 
     def diagnostic(self, diagnostic: Diagnostic) -> Step:
         label = f"diagnose {self.study.scope.label('diagnostic', diagnostic.id)}"
         stores = diagnostic.stores or (diagnostic.runs[0].stores if diagnostic.runs else self._target())
-        domain, holdout = _with_indices(stores[0].domain, ()), tuple(sorted(stores[0].spec.holdout))
+        domain, holdout = with_indices(stores[0].domain, ()), tuple(sorted(stores[0].spec.holdout))
         settings = STEP_KINDS[diagnostic.type].model_validate({"domain": domain, "holdout": holdout})
         inputs = self.data(stores, "train", "train", wavelets=True)
         if diagnostic.runs:
-            inputs["model"] = tuple(self._network(run, 0) for run in trained_among(diagnostic.runs))
+            inputs["model"] = tuple(self.trained(run, 0) for run in trained_among(diagnostic.runs))
         store = self.shaped(stores[0])
         workload = Workload(scored=member_count(store.spec) * domain.windows(store.train))
         return self.once(Step(label, settings, inputs, workload=workload))
 
-    def train_settings(self, run: TrainedRun, seed: int) -> TrainSettings:
-        assert run.model
-        protocol = _name_free(run)
-        return TrainSettings(
-            task=run.spec.task,
-            domain=_with_indices(run.domain, (protocol.select.primary, *protocol.select.guards)),
-            model=run.model,
-            protocol=protocol,
-            seed=seed,
-            pooled=run.pooled,
-            holdout=run.holdout,
-            masks=tuple(sorted(run.spec.masks)),
-            zero_inputs=run.zero_inputs,
-            head=run.spec.head,
-            reinitialize=tuple(sorted(run.spec.reinitialize)),
-            parent_selector=run.parent_selector,
-            continues=bool(run.spec.continues),
-            weights_sha256=run.spec.weights.sha256 if run.spec.weights else None,
+    def _truth(self, run: Run, split: ScoredSplit) -> Store:
+        own, target = run.stores[0], self.study.target
+        is_judged = split in _PARTS or (split == "train" and own.observed)
+        return (
+            target
+            if target and is_judged and not own.same_truth(target) and run.can_forecast(target)
+            else own
         )
 
-    def _network(self, run: TrainedRun, replicate: int) -> Step:
-        label = with_fold(f"train {RunRef(self.run_name(run), replicate)}", self._fold_of(run))
-        if label in self._steps:
-            return self._steps[label]
-        seed = run.seeds[replicate]
-        inputs = self.data(run.stores, "train", "train", wavelets=run.uses_wavelets)
-        if run.selects_on == "validation":
-            splits = run.stores[0].splits
-            inputs |= self.data(run.stores, "validation", "validation", splits, wavelets=run.uses_wavelets)
-        if parent := run.parent:
-            inputs["parent"] = (
-                self._network(parent, parent.seeds.index(seed) if seed in parent.seeds else 0),
-            )
-        settings, weights = self.train_settings(run, seed), run.spec.weights
-        file = self._file(run.folder, weights.path) if weights and settings.weights_sha256 else None
-        return self.once(Step(label, settings, inputs, None, file, run.plugin, self._training(run)))
+    def _seeds(self, run: Run) -> list[tuple[RunRef, Step | None]]:
+        return list(self.models(run).items()) or [(RunRef(run.name), None)]
 
-    def _training(self, run: TrainedRun) -> Workload:
-        training = scored = 0
-        for store in map(self._cut, run.stores[: None if run.pooled else 1]):
-            held = len(store.spec.holdout)
-            others = member_count(store.spec) - held
-            training += others * training_windows(run, store)
-            scored += (held if run.selects_on == "holdout" else others) * selection_windows(run, store)
-        return Workload(training, scored)
+    def _forecasting(
+        self, run: Run, model: Step | None, truth: Store, part: Part
+    ) -> tuple[tuple[Realization, ...], Inputs]:
+        """What must be combined, if anything, and all the inputs."""
+        own = self._own_inputs(run, model, part)
+        if isinstance(run, EnsembleRun):
+            members = self._members(run, part)
+            if run.dress:
+                earlier = self._for_errors()
+                dressing = earlier._own_inputs(run, None, "validation") | _by_position(
+                    earlier._members(run, "validation")
+                )
+                own |= {f"errors.{role}": steps for role, steps in dressing.items()}
+        elif truth is not run.stores[0]:
+            members = [(Realization(forecaster=_forecaster(run, model)), own)]
+            own = self._own_inputs(BaselineRun.on("zero", truth), model, part)
+        else:
+            return (), own
+        return tuple(one for one, _ in members), own | _by_position(members)
+
+    def _members(self, run: EnsembleRun, part: Part) -> list[tuple[Realization, Inputs]]:
+        return [
+            (
+                Realization(forecaster=_forecaster(member, model), run=number),
+                self._own_inputs(member, model, part),
+            )
+            for number, member in enumerate(run.members)
+            for _, model in self._seeds(member)
+        ]
+
+    def _member_models(self, run: EnsembleRun) -> tuple[Step, ...]:
+        return tuple(model for member in run.members for model in self.models(member).values())
+
+    def _own_inputs(self, run: Run, model: Step | None, part: Part) -> Inputs:
+        is_trained = isinstance(run, TrainedRun)
+        wavelets = run.uses_wavelets if isinstance(run, TrainedRun) else self._scores_coefficients
+        inputs = self.data(run.stores, "scored", part, wavelets=wavelets and (is_trained or not run.indices))
+        if model:
+            inputs |= {"model": (model,)} | {
+                role: steps for role, steps in model.inputs.items() if role == "modes"
+            }
+        if self._spread:
+            inputs["fitted"] = tuple(self.part(store, "train") for store in run.stores)
+        if (
+            model
+            and isinstance(settings := model.settings, OutsideSettings)
+            and isinstance(settings.meaning.base, Months)
+        ):
+            inputs["base"] = self.records(run.stores[0], [settings.meaning.base])
+        return inputs
+
+    def _for_errors(self) -> Self:
+        return self.in_fold(error_fold(self.fold, self.study.splits, self.study.domain))
 
     def _scoring(self, run: Run, settings: EvaluateSettings, scored: Step) -> Workload:
         held, split = len(run.holdout), settings.split
@@ -148,47 +157,27 @@ class StepFactory(StoreFactory):
     @cached_property
     def _scores_coefficients(self) -> bool:
         """Other runs are transformed only where a wavelet network, a rule or a test needs them to be."""
-        study, final = self.study, self.study.spec.final_test
-        metrics = [*(final.metrics if final else ())]
-        for consultation in study.consultations.values():
-            metrics += [metric for c in consultation.comparisons for metric in c.thresholds.metrics]
-            metrics += consultation.spec.diagnostics
-        return "coefficient_rmse" in metrics or any(
-            r.uses_wavelets for r in trained_among(study.reached_runs())
+        has_wavelets = any(
+            run.uses_wavelets and not run.indices for run in trained_among(self.study.reached_runs())
+        )
+        return self.study.domain.in_eights and (
+            has_wavelets or "coefficient_rmse" in self.study.named_metrics
         )
 
-    def _file(self, folder: Path, path: str) -> Path:
-        """Beside the spec, or else under the data folder."""
-        beside = folder / Path(path).expanduser()
-        return beside if beside.exists() or self.folder is None else self.folder / path
-
-    def _fold_of(self, run: Run) -> Fold | None:
-        """None for a run that is the same in every fold."""
-        cut = (self._cut(store).fold for ancestor in run.lineage() for store in ancestor.stores)
-        return self.fold and next(filter(None, cut), None)
+    @cached_property
+    def _spread(self) -> Literal["indices", "field"] | None:
+        if not self.study.probabilistic:
+            return None
+        return "field" if "crps" in self.study.named_metrics else "indices"
 
     def _target(self) -> tuple[Store, ...]:
         assert self.study.target
         return (self.study.target,)
 
 
-def _name_free(run: TrainedRun) -> Protocol:
-    """The run's protocol without prose or store names, and with each setting spelled one way."""
-    select, sampling = run.spec.select, run.spec.sampling
-    if isinstance(sampling, Weighted) and run.pooled:
-        shares = {str(position): sampling.weighted[name] for position, name in enumerate(run.spec.pool)}
-        sampling = Weighted(weighted=shares)
-    select = Selection(
-        split=select.split, metric=select.primary, guards=tuple(sorted(select.guards)), months=select.months
-    )
-    return run.protocol.model_copy(update={"select": select, "sampling": sampling})
+def _forecaster(run: Run, model: Step | None) -> str:
+    return _FORECASTERS.get(model.kind, model.kind) if model else run.name
 
 
-def _with_indices(domain: Domain, metrics: tuple[str, ...]) -> Domain:
-    """The domain with only the indices that a step uses, so that adding another retrains nothing."""
-    used = {
-        name: box
-        for name, box in domain.indices.items()
-        if name == "nino34" or any(metric.startswith(f"{name}_") for metric in metrics)
-    }
-    return domain.model_copy(update={"indices": used})
+def _by_position(members: Sequence[tuple[Realization, Inputs]]) -> Inputs:
+    return {f"{at}.{role}": steps for at, (_, inputs) in enumerate(members) for role, steps in inputs.items()}

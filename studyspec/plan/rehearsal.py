@@ -9,12 +9,13 @@ from studyspec.language.schema.runs import Weighted
 from studyspec.language.schema.stores import Simulator, StoreSpec
 from studyspec.language.study import OutsideRun, Store, TrainedRun, trained_among
 from studyspec.plan.factory import StepFactory
-from studyspec.plan.settings import TrainSettings
+from studyspec.plan.settings import ModelSettings
 from studyspec.plan.steps import Step
 
 WIDTH = 16
 RESAMPLES = 500
 WINDOWS = 24
+_KEPT = ("quantity", "allowed_use", "detrend", "holdout", "modes", "series", "domain", "indices")
 
 
 class RehearsalFactory(StepFactory):
@@ -25,7 +26,7 @@ class RehearsalFactory(StepFactory):
             simulator=spec.simulator
             or Simulator(members=members, seed=store.train.first),  # pairs share their months
             months=None if store.observed else store.train.tail(self._longest_tail + window + WINDOWS),
-            **{key: getattr(spec, key) for key in ("quantity", "allowed_use", "detrend", "holdout", "modes")},
+            **{key: getattr(spec, key) for key in _KEPT},
         )
         return replace(store, spec=stand_in)
 
@@ -39,10 +40,12 @@ class RehearsalFactory(StepFactory):
         """The file forecasts the real ocean, so the linear model stands in for it."""
         return self.baseline("lim", run)
 
-    def train_settings(self, run: TrainedRun, seed: int) -> TrainSettings:
-        settings = super().train_settings(run, seed)
-        real = settings.protocol
-        steps = max(2, real.steps.bit_length() - 6)  # runs of different lengths stay different
+    def model_settings(self, run: TrainedRun, seed: int) -> ModelSettings:
+        settings = super().model_settings(run, seed)
+        if run.is_estimator:
+            return settings
+        real = settings.options()[0].protocol
+        steps = real.steps and max(2, real.steps.bit_length() - 6)  # different lengths stay different
         unnamed = (
             isinstance(real.sampling, Weighted)
             and not settings.pooled
@@ -51,7 +54,7 @@ class RehearsalFactory(StepFactory):
         protocol = {
             "steps": steps,
             "batch": min(real.batch, 2),
-            "validate_every": "epoch" if real.validate_every == "epoch" else 10 * steps,
+            "validate_every": "epoch" if real.validate_every == "epoch" else 10 * steps or 1,
             "sampling": "balanced" if unnamed else real.sampling,
         }
         model = (
@@ -64,5 +67,6 @@ class RehearsalFactory(StepFactory):
                 "protocol": real.model_copy(update=protocol),
                 "model": settings.model.model_copy(update=model),
                 "weights_sha256": None,
+                "vary": {},
             }
         )

@@ -4,16 +4,18 @@ Settings hold no name, path or prose. The hash omits values that equal their def
 whose default keeps the old behaviour changes no key. A default must therefore never change.
 """
 
-from typing import ClassVar, Literal
+from math import prod
+from typing import ClassVar, Literal, Self
 
-from pydantic import field_validator
+from pydantic import JsonValue, field_validator
 
 from studyspec.baselines import BASELINES
-from studyspec.hashing import digest
+from studyspec.hashing import Json, digest
+from studyspec.language import sweeps
 from studyspec.language.metrics import field_statistics
 from studyspec.language.schema.base import MonthRange, Section
-from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain, Grid
-from studyspec.language.schema.forecasts import Convention
+from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS, Domain, Grid, IndexBox
+from studyspec.language.schema.forecasts import Convention, ForecastMeaning, Label
 from studyspec.language.schema.models import ModelSpec
 from studyspec.language.schema.rules import Bootstrap, Thresholds
 from studyspec.language.schema.runs import Mask, Protocol
@@ -114,29 +116,101 @@ class WaveletSettings(Settings):
     match_holdout: tuple[str, ...] = ()
 
 
-class TrainSettings(Settings):
-    """Train a network.
+class ModeSettings(Settings):
+    """Find the leading EOFs of a store's training members. Inputs: `fit` and `train`."""
 
-    Inputs: `fit` and `train`, one per store; `validation`, one per store, when it selects there;
-    `parent`, the run that it loads or continues. Weighted sampling names pooled stores by position.
+    name, function, summary = "modes", "representations.modes:fit_modes", summaries.Summary
+    arrays, is_data = "fitted statistics", True
+
+    grid: Grid
+    count: int
+    holdout: tuple[str, ...] = ()
+
+
+class InputView(Section):
+    """How a run sees one of its inputs."""
+
+    kind: Literal["maps", "modes", "boxes", "series"]
+    grid: Grid
+    names: tuple[str, ...] = ()
+    """Of its modes, boxes or series."""
+    boxes: tuple[IndexBox, ...] = ()
+    zeroed: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.names) or prod(self.grid.grid)
+
+
+class ModelSettings(Settings):
+    """Fit a model of the spec's, of which there are two kinds.
+
+    Inputs: `fit` and `train`, one per store; `validation`, one per store, when it selects there; `modes`,
+    one per input that is seen so; `parent`, the run that it loads or continues.
     """
 
-    name, function, summary = "train", "training.train:train", summaries.TrainSummary
-    arrays = "checkpoints"
-    task: Literal["forecast", "masked"]
     domain: Domain
     model: ModelSpec
     protocol: Protocol
     seed: int
     pooled: bool = False
     holdout: tuple[str, ...] = ()
-    masks: tuple[Mask, ...] = ()
     zero_inputs: tuple[int, ...] = ()
+    views: tuple[InputView, ...] = ()
+    """None where all inputs are maps, and the first one's change is predicted."""
+    vary: dict[str, tuple[JsonValue, ...]] = {}
+
+    def with_option(self, option: Json) -> Self:
+        protocol = sweeps.changed(self.protocol, sweeps.of_protocol(option))
+        model = sweeps.changed(self.model, sweeps.of_model(option))
+        return self.model_copy(update={"protocol": protocol, "model": model, "vary": {}})
+
+    def options(self) -> list[Self]:
+        return [self.with_option(option) for option in sweeps.options(self.vary)]
+
+
+class TrainSettings(ModelSettings):
+    """Train a network. Weighted sampling names pooled stores by position."""
+
+    name, function, summary = "train", "training.train:train", summaries.TrainSummary
+    arrays, revision = "checkpoints", 2
+
+    task: Literal["forecast", "masked"]
+    masks: tuple[Mask, ...] = ()
     head: Literal["keep", "zero_output"] = "keep"
     reinitialize: tuple[str, ...] = ()
     parent_selector: str = "best"
     continues: bool = False
     weights_sha256: str | None = None
+
+
+class EstimatorSettings(ModelSettings):
+    """Fit an estimator. Further inputs: `library.fit` and `library.train`, where it has a library."""
+
+    name, function, summary = "estimator", "training.estimator:fit_estimator", summaries.EstimatorSummary
+    arrays = "fitted estimators"
+
+    library_holdout: tuple[str, ...] = ()
+
+
+class Realization(Section):
+    """One seed of a run that is combined. Its inputs' roles start with its position, as in `0.fit`."""
+
+    forecaster: str
+    run: int = 0
+
+
+class EnsembleSettings(Settings):
+    """Fix what an ensemble is made of.
+
+    Inputs: `fit`, the target's; `members`, its runs' models; `errors`, the models whose errors dress it.
+    """
+
+    name, function, summary = "ensemble", "evaluation.baselines:fix_ensemble", summaries.ModelSummary
+    arrays = "checkpoints"
+
+    realizations: tuple[Realization, ...]
+    dress: bool = False
 
 
 class BaselineSettings(Settings):
@@ -154,31 +228,39 @@ class BaselineSettings(Settings):
 
 
 class OutsideSettings(Settings):
-    """Import a file of forecasts: gridded, or of one `index`. Inputs: `fit`, the target's."""
+    """Import a file of forecasts: of one `index`, or else whatever it holds. Inputs: `fit`, the target's."""
 
     name, function, summary = "outside", "outside.hindcasts:import_hindcasts", summaries.OutsideSummary
-    arrays, before_registration = "outside forecasts", True
+    arrays, before_registration, revision = "outside forecasts", True, 2
     domain: Domain
     convention: Convention
     variable: str | None = None
     index: str | None = None
+    select: dict[str, tuple[Label, ...]] = {}
+    missing_values: tuple[float, ...] = ()
+    meaning: ForecastMeaning = ForecastMeaning()
 
 
 class EvaluateSettings(Settings):
     """Score a forecaster on every window of a split.
 
     Inputs: `fit` and `scored`, one per store; `scored_wavelets` where coefficients are used or scored;
-    `model`, if it has one. `holdout` scores the held-out members, and `train_tail` the others' last months.
+    `model`, if it has one, and its `modes`; `fitted`, the train months, for spread or bias; `base`, records
+    of a file's base period. `holdout` scores the held-out members, and `train_tail` the others' last months.
     """
 
     name, function, summary = "evaluate", "evaluation.evaluate:evaluate", summaries.EvaluateSummary
-    arrays, revision = "observed and forecast maps", 2
+    arrays, revision = "observed and forecast maps", 3
     domain: Domain
     forecaster: str
-    """`network`, `outside` or the name of a built-in run."""
+    """`network`, `estimator`, `outside`, `combined` or the name of a built-in run."""
     split: ScoredSplit
     holdout: tuple[str, ...] = ()
     tail: int = TRAIN_TAIL_MONTHS
+    realizations: tuple[Realization, ...] = ()
+    """What is `combined`: an ensemble's runs, or one run whose first store is not the truth."""
+    spread: Literal["indices", "field"] | None = None
+    """How far realizations are scored."""
 
     @property
     def version(self) -> str:
@@ -188,7 +270,7 @@ class EvaluateSettings(Settings):
     @field_validator("forecaster")
     @classmethod
     def _is_known(cls, name: str) -> str:
-        if name not in ("network", "outside", *BASELINES):
+        if name not in ("network", "estimator", "outside", "combined", *BASELINES):
             raise ValueError(f"there is no forecaster `{name}`")
         return name
 

@@ -104,6 +104,11 @@ class Step:
         """Whether it sees validation or test values."""
         return any(reading.part != "train" for reading in self.readings)
 
+    @property
+    def models(self) -> list["Step"]:
+        """Those that it forecasts with, as an ensemble's runs."""
+        return [step for role, steps in self.inputs.items() if role.endswith("model") for step in steps]
+
     def needs(self) -> Iterator["Step"]:
         for steps in self.inputs.values():
             yield from steps

@@ -12,6 +12,7 @@ from studyspec.months import Months, spans, stretches
 from studyspec.plan.settings import (
     AnomalySettings,
     FitSettings,
+    ModeSettings,
     Part,
     PartSettings,
     RecordSettings,
@@ -80,7 +81,9 @@ class StoreFactory:
             role: tuple(self.part(s, part, splits) for s in stores),
         }
         if wavelets:
-            inputs[f"{role}_wavelets"] = tuple(self.wavelets(store, part, splits) for store in stores)
+            inputs[f"{role}_wavelets"] = tuple(
+                self.wavelets(store, part, splits) for store in stores if not store.spec.series
+            )
         return inputs
 
     def fit(self, store: Store) -> Step:
@@ -100,7 +103,7 @@ class StoreFactory:
         inputs: Inputs = {"match": (self.part(match, "train"),)} if match else {}
         if cut.fold and cut.observed:
             used = [*cut.stretches, *stretches(cut.climatology, cut.without)]
-            return self.once(Step(label, settings, {"record": self._records(store, used)} | inputs))
+            return self.once(Step(label, settings, {"record": self.records(store, used)} | inputs))
         return self.once(Step(label, settings, inputs, Reading(self.source(store), grid, "train", hull)))
 
     def part(self, store: Store, part: Part, splits: Splits | None = None) -> Step:
@@ -131,14 +134,24 @@ class StoreFactory:
         settings = WaveletSettings(grid=store.domain.space(), match_holdout=holdout)
         return self.once(Step(label, settings, inputs))
 
+    def modes(self, store: Store, count: int) -> Step:
+        settings = ModeSettings(
+            grid=store.domain.space(), count=count, holdout=tuple(sorted(store.spec.holdout))
+        )
+        inputs = self.data((store,), "train", "train", wavelets=False)
+        return self.once(Step(f"find {count} modes of {self._labelled(store)}", settings, inputs))
+
     def _anomalies(self, store: Store, role: str, months: Months, without: tuple[Months, ...]) -> Step:
         settings = AnomalySettings(grid=store.domain.space(), months=months, without=without)
-        inputs = {"fit": (self.fit(store),), "record": self._records(store, stretches(months, without))}
+        inputs = {"fit": (self.fit(store),), "record": self.records(store, stretches(months, without))}
         return self.once(Step(f"store {self._labelled(store)} {role}", settings, inputs))
 
-    def _records(self, store: Store, used: list[Months]) -> tuple[Step, ...]:
+    def records(self, store: Store, used: list[Months]) -> tuple[Step, ...]:
         source, grid, steps = self.source(store), store.domain.space(), []
-        for part, months in _record_months(store, self.study.splits):
+        records = _record_months(store, self.study.splits)
+        earlier = spans(month for months in used for month in months if month < records[0][1].first)
+        parts: list[tuple[Part, Months]] = [*(("train", months) for months in earlier), *records]
+        for part, months in parts:
             if any(map(months.overlap, used)):
                 settings = RecordSettings(
                     grid=grid, part=part, months=months, simulated=source.spec.simulated

@@ -1,7 +1,10 @@
 """What each kind of step reports, as its manifest keeps it."""
 
-from pydantic import BaseModel, ConfigDict
+from pathlib import Path
 
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from studyspec.hashing import file_digest
 from studyspec.language.schema.base import MonthRange
 
 
@@ -17,12 +20,18 @@ class StoreSummary(Summary):
     """Months that a fold leaves out."""
     units: str = ""
     """Of a fit or a record, if its source states them."""
+    series_units: dict[str, str] = {}
 
 
 class Checkpoint(Summary):
     step: int
     file: str
     sha256: str
+
+    @classmethod
+    def sole(cls, file: Path) -> dict[str, "Checkpoint"]:
+        """The checkpoints of a model that is made in one go."""
+        return dict.fromkeys(("best", "last"), cls(step=0, file=file.name, sha256=file_digest(file)))
 
 
 class ModelSummary(Summary):
@@ -43,6 +52,13 @@ class ModelSummary(Summary):
 class OutsideSummary(ModelSummary):
     issued: tuple[str, ...]
     incomplete: tuple[str, ...]
+    """Starts that lack a lead which the file has elsewhere."""
+    index: str | None = None
+    """What it turned out to hold, if not maps."""
+    models: tuple[str, ...] = ("",)
+    """Each realization's."""
+    stated_base: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 class SelectionSummary(Summary):
@@ -51,6 +67,27 @@ class SelectionSummary(Summary):
     guards_passed: bool
     diverged: bool
     """Whether the selectors chose different steps."""
+    scores: dict[str, float | None] = {}
+    """At the selected step."""
+    persistence: dict[str, float | None] = {}
+    """In the guards."""
+
+
+class Trial(Summary):
+    option: dict[str, JsonValue]
+    score: float | None
+
+
+class FittedSummary(ModelSummary):
+    chosen: dict[str, JsonValue] = {}
+    """What its sweep chose, and what those of its ancestors chose for the model."""
+    trials: tuple[Trial, ...] = ()
+
+
+class EstimatorSummary(FittedSummary):
+    windows: int
+    fitted: str = ""
+    """What it chose for itself, or the version of its library."""
 
 
 class LoadedTensors(Summary):
@@ -70,7 +107,7 @@ class WindowCounts(Summary):
     selection: int
 
 
-class TrainSummary(ModelSummary):
+class TrainSummary(FittedSummary):
     steps: tuple[int, int]
     selection: SelectionSummary
     windows: WindowCounts

@@ -1,14 +1,13 @@
 """Trying whatever can fail before it would cost an amendment or a look. No check shows a value."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from studyspec.audit.governance.actions import Check
 from studyspec.audit.governance.state import StudyState
 from studyspec.errors import InputError
-from studyspec.months import Months, month_name, parse_month, spans
-from studyspec.plan.settings import EvaluateSettings, TrainSettings
+from studyspec.plan.settings import EstimatorSettings, EvaluateSettings, ModelSettings, TrainSettings
 from studyspec.plan.steps import Step, in_order
-from studyspec.plan.summaries import OutsideSummary
 from studyspec.runtime.execution.code import allow_code, plugged_in
 from studyspec.workflow.context import Context
 from studyspec.workflow.simulations import refuse_observations
@@ -17,19 +16,21 @@ from studyspec.workflow.simulations import refuse_observations
 def perform_check(check: Check, state: StudyState, context: Context) -> None:
     missing = [step for step in check.steps if not context.workspace.has(check.keys.key(step))]
     if check.stage == "sources":
-        _try_networks(
+        _try_models(
             missing, check, context, skip_code=state.goal.aim == "amend" and not context.options.allow_code
         )
         refuse_observations(in_order(*check.steps), state, context)
         return
     for step in missing:
-        if isinstance(step.settings, TrainSettings | EvaluateSettings):
+        if isinstance(step.settings, ModelSettings | EvaluateSettings):
             _check_members(step, check, context)
         is_due = step.reading and step.reading.part == check.stage
         if is_due and _is_new(check.keys.identity(step), context):
             (_check_record if step.kind == "record" else _check_mask)(step, check, context)
-        if isinstance(step.settings, EvaluateSettings) and step.settings.forecaster == "outside":
-            _check_windows(step, step.settings, check, context)
+    if any(step.kind == "outside" for step in in_order(*missing)):
+        from studyspec.workflow.outside import check_forecast_files
+
+        check_forecast_files(replace(check, steps=missing), state, context)
 
 
 def _is_new(what: str, context: Context) -> bool:
@@ -38,7 +39,7 @@ def _is_new(what: str, context: Context) -> bool:
     return new
 
 
-def _try_networks(steps: Sequence[Step], check: Check, context: Context, *, skip_code: bool) -> None:
+def _try_models(steps: Sequence[Step], check: Check, context: Context, *, skip_code: bool) -> None:
     if skip_code and plugged_in(steps):
         context.progress.note(
             "Plugged-in models were not tried. To try them before amending, pass --allow-code."
@@ -48,22 +49,38 @@ def _try_networks(steps: Sequence[Step], check: Check, context: Context, *, skip
         [*steps, *(parent for step in steps for parent in step.inputs.get("parent", ()))],
         context.options.allow_code,
     )
-    for step in (step for step in steps if isinstance(step.settings, TrainSettings)):
-        lineage = [one for one in in_order(step) if isinstance(one.settings, TrainSettings)]
+    for step in (step for step in steps if isinstance(step.settings, ModelSettings)):
+        lineage = [one for one in in_order(step) if isinstance(one.settings, ModelSettings)]
         recipe = [
             (one.settings.model_dump_json(exclude={"seed"}), check.keys.data(one), len(one.inputs["train"]))
             for one in lineage
         ]
         if _is_new(str(recipe), context):
-            from studyspec.runtime.training.trial import try_network
+            try_model(step, context)
 
-            try_network(step)
+
+def try_model(step: Step, context: Context) -> None:
+    """Each option of it. A plugged-in network is timed too, for the estimates."""
+    assert isinstance(step.settings, ModelSettings)
+    try:
+        for settings in step.settings.options():
+            if isinstance(settings, TrainSettings):
+                from studyspec.runtime.training.trial import try_network
+
+                if (seconds := try_network(step, settings)) is not None:
+                    context.speeds.note_step(settings, seconds)
+            elif isinstance(settings, EstimatorSettings) and step.plugin:
+                from studyspec.runtime.training.estimator import try_estimator
+
+                try_estimator(settings)
+    except InputError as error:
+        raise InputError(f"Cannot {step.label}. {error}") from None
 
 
 def _check_members(step: Step, check: Check, context: Context) -> None:
     from studyspec.runtime.stores.series import check_fits
 
-    assert isinstance(step.settings, TrainSettings | EvaluateSettings)
+    assert isinstance(step.settings, ModelSettings | EvaluateSettings)
     keys = [check.keys.key(fit) for fit in step.inputs["fit"]]
     about = step.settings.model_dump_json(include={"domain", "holdout", "pooled", "protocol"})
     if all(map(context.workspace.has, keys)) and _is_new(f"{keys} {about}", context):
@@ -87,20 +104,7 @@ def _check_record(step: Step, check: Check, context: Context) -> None:
     own = [one for one in steps if one.readings and one.readings[0].source.name == reading.source.name]
     earliest = min((one.readings[0] for one in own if one.kind == "record"), key=lambda one: one.months)
     first, ours = (next(context.gate.fields(r, context.checking_permit(r)))[1] for r in (earliest, reading))
-    scored = [one.settings.domain for one in own if isinstance(one.settings, EvaluateSettings)]
+    scored = [
+        one.settings.domain.on(reading.grid) for one in own if isinstance(one.settings, EvaluateSettings)
+    ]
     check_ocean(first, ours, reading, scored[:1])
-
-
-def _check_windows(step: Step, settings: EvaluateSettings, check: Check, context: Context) -> None:
-    """An outside forecast must hold every window of the split, whole."""
-    (model,), months = step.inputs["model"], step.inputs["scored"][0].months
-    summary = context.workspace.artifact(check.keys.key(model)).summary(OutsideSummary)
-    needed = Months(months.first + settings.domain.context - 1, months.last - settings.domain.horizon)
-    if absent := set(needed) - set(map(parse_month, summary.issued)):
-        incomplete = any(month_name(month) in summary.incomplete for month in absent)
-        partial = " Some are there, but lack a lead or an ocean cell." if incomplete else ""
-        raise InputError(
-            f"{model.file} does not match the windows of {months}. They are issued in {needed}, and it "
-            f"has no whole forecast issued in {', '.join(map(str, spans(absent)[:5]))}.{partial} "
-            "`issued` is the last observed month: check `init`, or add the forecasts."
-        )

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from studyspec.audit.governance import rules, seal
+from studyspec.audit.governance.history import History
 from studyspec.audit.governance.permits import checking_permit
 from studyspec.audit.governance.state import StudyState
-from studyspec.audit.ledger.events import Event, Pinning, Sealed
+from studyspec.audit.ledger.events import Event, Frozen, Judged, Pinning, Sealed
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.results.record import StudyRecord, record_paths, refuse_lost_history
 from studyspec.audit.storage.code import code_address
@@ -100,7 +101,7 @@ class Context:
         def sealed(reading: Reading) -> str:
             return SEALED if reading.part == "test" else self.fingerprint(reading)
 
-        plan = compile_plan(study, self.options.data, rehearse=self.options.rehearse)
+        plan = compile_plan(self._as_registered(study), self.options.data, rehearse=self.options.rehearse)
         code = partial(code_address, self.workspace)
         keys, test_keys = Keys(sealed, code), Keys(self.fingerprint, code)
         return StudyState.of(plan, keys, test_keys, self.seals, self.workspace, self.ledger)
@@ -149,6 +150,17 @@ class Context:
             StepRequest(self.workspace, bound, self.device, self.options.allow_code) for bound in steps
         ]
         run_steps(requests, self.executor, self.progress, learn)
+
+    def _as_registered(self, study: Study) -> Study:
+        """A study keeps the default baselines that it began with, which its frozen test needs."""
+        history = History(self.ledger, study.name)
+        entries: list[Judged | Frozen] = [*history.find(Judged), *history.find(Frozen)]
+        begun = [entry.declaration.runs for entry in entries if entry.declaration.split != "holdout"]
+        if study.lists_baselines or not begun:
+            return study
+        return replace(
+            study, baselines=tuple(name for name in study.baselines if name in begun[0]) or study.baselines
+        )
 
     def _keep(self, event: Event) -> None:
         for pin in event.pins.values() if isinstance(event, Pinning) else ():

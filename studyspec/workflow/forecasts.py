@@ -1,7 +1,9 @@
 """`forecast`: from recent months, or an export of what was scored. Also the month that `inspect` draws."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import xarray as xr
@@ -13,20 +15,25 @@ from studyspec.audit.ledger.events import Read
 from studyspec.audit.ledger.ledger import Ledger
 from studyspec.audit.results.evidence import Evidence
 from studyspec.audit.results.record import StudyRecord
+from studyspec.audit.results.result import RunScores
+from studyspec.audit.statistics.ensembles import Members
+from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.storage.workspace import Workspace
 from studyspec.baselines import BASELINES
 from studyspec.errors import InputError
 from studyspec.language.folds import Fold, folds_of
 from studyspec.language.problems import suggest
-from studyspec.language.study import BaselineRun, Run, Study, TrainedRun
+from studyspec.language.study import BaselineRun, EnsembleRun, Run, Study, TrainedRun
 from studyspec.months import Months, month_name
 from studyspec.plan.factory import StepFactory
-from studyspec.plan.steps import Reading
+from studyspec.plan.keys import Keys
+from studyspec.plan.settings import EvaluateSettings, ModelSettings
+from studyspec.plan.steps import Reading, Step, in_order
+from studyspec.runtime.evaluation.setup import Setup
 from studyspec.runtime.execution.code import allow_code
-from studyspec.runtime.forecasting.dataset import forecast_dataset, with_units
+from studyspec.runtime.forecasting.dataset import Forecasted
 from studyspec.runtime.forecasting.fresh import forecast_from
 from studyspec.runtime.stores.arrays import Array
-from studyspec.runtime.stores.series import open_stores
 from studyspec.workflow.context import Context, Options
 from studyspec.workflow.loop import advance
 from studyspec.workflow.preview import why_missing
@@ -51,38 +58,74 @@ def fresh_forecasts(study: Study, name: str, issued: Months, options: Options) -
         steps = steps.in_fold(_fold_for(issued, run, steps, state))
         models = list(steps.models(run).values())
         keys = state.pinned_keys(state.pins_behind(models))
-        for step in models if isinstance(run, TrainedRun) else ():
+        for step in (step for step in in_order(*models) if isinstance(step.settings, ModelSettings)):
             if not context.workspace.has(keys.key(step)):
                 why = why_missing(step, state)
                 raise InputError(
                     f"`{name}` has not been trained as it is now declared ({why}). Execute the study first."
                 )
-        allow_code(models, options.allow_code)
-        data = steps.data(
-            run.stores, "train", "train", wavelets=isinstance(run, TrainedRun) and run.uses_wavelets
-        )
+        seeds = steps.evaluations(run, "train")  # they are not run, and say what a forecast needs
+        allow_code(seeds, options.allow_code)
 
         def due(now: StudyState) -> Iterator[actions.Action]:
             yield from actions.seals(now)
-            yield from actions.run(now, [*models, *(step for needs in data.values() for step in needs)], keys)
+            yield from actions.run(now, [need for seed in seeds for need in seed.needs()], keys)
 
         advance(context, state, lambda now: next(due(now), None))
         trained = list(state.artifacts(models, keys))
         months = Months(issued.first - run.domain.context + 1, issued.last)
         known_as = (*map(keys.identity, models), *weights(trained), *([name] if name in BASELINES else []))
         event = Read(study=study.name, months=months, purpose="forecast", models=known_as)
-        readings = [Reading(steps.source(store), run.domain.space(), "train", months) for store in run.stores]
-        maps = [shown_values(context, one, None if at else event) for at, one in enumerate(readings)]
-        stores = open_stores(
-            {role: tuple(state.artifacts(needs, keys)) for role, needs in data.items()}, "train"
+        reading = seeds[0].readings[0]
+        dataset = _forecast(seeds, months, event, keys, state, context).dataset(
+            run.stores[0].spec.quantity,
+            lambda name: context.gate.series_units(reading).get(name, context.gate.units(reading)),
         )
-        dataset = forecast_from(run, trained, stores, maps, months, context.device)
-        dataset = with_units(dataset, context.gate.units(data["fit"][0].readings[0]))
     synthetic = ", from synthetic data" if run.stores[0].spec.simulator else ""
     title = (
         f"{study.name}: {name}, issued {issued if len(issued) > 1 else month_name(issued.last)}{synthetic}"
     )
     return dataset.assign_attrs(title=title, checkpoint_sha256=" ".join(weights(trained)))
+
+
+def _forecast(
+    seeds: Sequence[Step], months: Months, event: Read, keys: Keys, state: StudyState, context: Context
+) -> Forecasted:
+    roles = seeds[0].inputs.items()
+    fits = list(
+        dict.fromkeys(fit for role, own in roles if re.fullmatch(r"(\d+\.)?fit", role) for fit in own)
+    )
+    readings = [replace(fit.readings[0], part="train", months=months, keeps_gaps=False) for fit in fits]
+    maps = [shown_values(context, one, None if at else event) for at, one in enumerate(readings)]
+    setups = []
+    for seed in seeds:
+        assert isinstance(seed.settings, EvaluateSettings)
+        inputs = {role: tuple(state.artifacts(needs, keys)) for role, needs in seed.inputs.items()}
+        setups.append(Setup.of(seed.settings, inputs | {"fitted": inputs["scored"]}, context.device))
+    return forecast_from(
+        setups, state.plan.study.domain, list(zip(state.artifacts(fits, keys), maps, strict=True)), months
+    )
+
+
+def _as_scored(seeds: Sequence[RunScores]) -> Forecasted:
+    stats, domain = seeds[0].stats, seeds[0].domain
+
+    def indices(one: WindowStats, side: str) -> Array:
+        columns = [one.column(f"{name}_{side}")[0] for name in domain.scored_indices()]
+        return np.reshape(columns, (len(columns), *one.shape[1:])).transpose(1, 2, 0)
+
+    members, edges = Members.of(np.stack([indices(one.stats, "forecast") for one in seeds], axis=1)), None
+    if len(seeds) == 1 and (kept := seeds[0].realizations()):
+        members, edges = kept
+    elif all(index.categories != "terciles" for index in domain.scored_indices().values()):
+        edges = np.reshape([index.categories for index in domain.scored_indices().values()], (-1, 2)).T[
+            :, None, None
+        ]
+    observed = indices(stats, "observed")
+    history = dict(zip(stats.targets[-1].tolist(), observed[-1], strict=True))
+    history |= dict(zip(stats.targets[:, 0].tolist(), observed[:, 0], strict=True))
+    fields = [one.maps() for one in seeds] if all(one.has_maps for one in seeds) else []
+    return Forecasted(domain, stats.targets[:, 0] - 1, fields, members, edges, dict(sorted(history.items())))
 
 
 def scored_forecasts(workspace: Workspace, study: str, run: str, split: str) -> xr.Dataset:
@@ -99,14 +142,8 @@ def scored_forecasts(workspace: Workspace, study: str, run: str, split: str) -> 
         )
         raise InputError(f"`{run}` has not been scored on {split}. {fix}")
     first = seeds[0]
-    indices = {
-        name: np.stack([one.stats.column(f"{name}_forecast")[0] for one in seeds])
-        for name in first.domain.scored_indices()
-    }
-    fields = np.stack([one.maps() for one in seeds]) if all(one.has_maps for one in seeds) else None
-    dataset = forecast_dataset(
-        record.stores[record.target].quantity, fields, indices, first.stats.issued, first.domain
-    )
+    quantity, units = record.stores[record.target].quantity, partial(evidence.units, record.target)
+    dataset = _as_scored(seeds).dataset(quantity, units)
     models = [
         model
         for ref, model in evidence.models.items()
@@ -114,7 +151,6 @@ def scored_forecasts(workspace: Workspace, study: str, run: str, split: str) -> 
     ]
     synthetic = ", synthetic data" if first.artifact.manifest.synthetic else ""
     title = f"{study}: {run} on {split} ({first.tier}{synthetic})"
-    dataset = with_units(dataset, evidence.units(record.target))
     return dataset.assign_attrs(title=title, checkpoint_sha256=" ".join(weights(models)))
 
 
@@ -140,12 +176,17 @@ def _fold_for(issued: Months, run: Run, steps: StepFactory, state: StudyState) -
     return None
 
 
+def _forecasts_afresh(run: Run) -> bool:
+    is_fitted = isinstance(run, BaselineRun) or (isinstance(run, TrainedRun) and run.forecasts)
+    return is_fitted and all(store.observed for store in run.stores)
+
+
 def _run(name: str, state: StudyState) -> Run:
     target = state.plan.study.target
     runs: dict[str, Run] = {
         planned.name: run
         for run, planned in state.plan.runs.items()
-        if isinstance(run, TrainedRun) and run.selects_on and all(store.observed for store in run.stores)
+        if all(map(_forecasts_afresh, run.members if isinstance(run, EnsembleRun) else [run]))
     }
     runs |= {baseline: BaselineRun.on(baseline, target) for baseline in BASELINES} if target else {}
     if name not in runs:

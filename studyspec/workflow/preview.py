@@ -14,9 +14,12 @@ from studyspec.language.plugins import without_prose
 from studyspec.language.study import Study
 from studyspec.plan import cost
 from studyspec.plan.steps import Reading, Step, in_order
+from studyspec.runtime.execution.code import allow_code
+from studyspec.workflow.checks import try_model
 from studyspec.workflow.context import Context, Options
 
 _UNREAD = "unread"
+_GUESSED = "The times of plugged-in networks are guesses. To time a step of each, pass --allow-code."
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,17 @@ class Preview:
 def preview(study: Study, options: Options) -> Preview:
     context, planned = _Lenient(options, study), set[str]()
     states = [replace(state, goal=Goal(whole=state.name == study.name)) for state in context.states(study)]
+    guessed = [step for state in states for step in state.plan.steps() if context.speeds.is_guess(step)]
+    for step in guessed if options.allow_code else ():
+        if context.speeds.is_guess(step):
+            allow_code([step, *step.inputs.get("parent", ())], consent=True)
+            try_model(step, context)
     studies = [StudyPreview(state, list(_steps(state, context, planned))) for state in states]
     changes = (f"Needs an amendment. {change}" for state in states for change in undeclared_changes(state))
-    return Preview(studies, context.device, list(context.faults.values()) or list(dict.fromkeys(changes)))
+    notes = list(context.faults.values()) or list(dict.fromkeys(changes))
+    return Preview(
+        studies, context.device, notes + ([_GUESSED] if guessed and not options.allow_code else [])
+    )
 
 
 def why_missing(step: Step, state: StudyState) -> str:

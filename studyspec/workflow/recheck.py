@@ -26,7 +26,7 @@ from studyspec.plan.compile import compile_plan
 from studyspec.plan.plan import evaluations
 from studyspec.plan.settings import PartSettings
 from studyspec.plan.steps import Permit, Reading, in_order
-from studyspec.plan.summaries import ModelSummary
+from studyspec.plan.summaries import TrainSummary
 from studyspec.runtime.execution.code import allow_code
 from studyspec.runtime.execution.devices import choose_device
 from studyspec.runtime.execution.worker import run_job
@@ -119,9 +119,9 @@ class _Repeat:
             all(made.manifest.version == made.manifest.settings.version for made in [artifact, *needs])
             and manifest.kind != "train"
             and all(
-                need.manifest.data in {None, *self.code} for need in needs if need.manifest.kind == "train"
+                one.manifest.data in {None, *self.code} for one in [artifact, *needs] if one.manifest.is_model
             )
-            and (manifest.data is None or artifact.key in self.readings)
+            and (manifest.data is None or manifest.is_model or artifact.key in self.readings)
             and all(_is_usable(need) or self.can_build(need) for need in needs)
         )
 
@@ -148,7 +148,9 @@ class _Repeat:
             role: tuple(map(self._usable, needs)) for role, needs in self.index.inputs(artifact).items()
         }
         fields = (
-            self.gate.fields(self.readings[artifact.key], self.permit, manifest.data) if manifest.data else ()
+            self.gate.fields(self.readings[artifact.key], self.permit, manifest.data)
+            if artifact.key in self.readings
+            else ()
         )
         run_job(
             Job(manifest.label, manifest.settings, out, out / "snapshots", inputs, fields, device=self.device)
@@ -165,11 +167,11 @@ class _Repeat:
 
 
 def _is_usable(artifact: Artifact) -> bool:
-    """Whether the files that an evaluation reads are at hand. A model needs its selected weights alone."""
+    """Whether the files that an evaluation reads are at hand. A network needs its selected weights alone."""
     summary = artifact.manifest.summary
     return all(
         map(
             artifact.has,
-            [summary.best.file] if isinstance(summary, ModelSummary) else artifact.manifest.files,
+            [summary.best.file] if isinstance(summary, TrainSummary) else artifact.manifest.files,
         )
     )

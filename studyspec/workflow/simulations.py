@@ -11,7 +11,7 @@ from studyspec.audit.storage.artifacts import Artifact
 from studyspec.audit.storage.files import write_text
 from studyspec.errors import GovernanceError, InputError
 from studyspec.hashing import digest
-from studyspec.language.schema.domain import Grid
+from studyspec.language.schema.domain import NINO34, Grid
 from studyspec.months import Months
 from studyspec.plan.settings import PartSettings
 from studyspec.plan.steps import Permit, Reading, Step
@@ -49,18 +49,14 @@ def refuse_observations(steps: Sequence[Step], state: StudyState, context: Conte
 
 
 def _compare(claimed: Reading, observed: _Observed, context: Context) -> None:
-    from studyspec.runtime.stores.tracking import FEWEST_MONTHS, most_by_chance, tracking
+    from studyspec.runtime.stores.tracking import FEWEST_MONTHS
 
     train, *later = (period.overlap(claimed.months) for period in observed.periods)
     periods = (period.tail(_ENOUGH_MONTHS) for period in (train, observed.periods[0], *later) if period)
     for months in (months for months in periods if len(months) >= FEWEST_MONTHS):
         with suppress(InputError):  # one of them lacks these months
-            members = context.gate.fields(
-                replace(claimed, grid=observed.grid, part="train", months=months, keeps_gaps=False), Permit()
-            )
-            truth = observed.values(months)
-            for member, values in members:
-                if (correlation := tracking(values, truth)) > most_by_chance(len(months)):
+            for member, correlation, limit in _likeness(claimed, observed, months, context):
+                if correlation > limit:
                     raise GovernanceError(
                         f"`{claimed.source.name}` is not a simulation: its member {member} follows the "
                         f"observed store `{observed.name}` from month to month in {months} (correlation "
@@ -68,6 +64,27 @@ def _compare(claimed: Reading, observed: _Observed, context: Context) -> None:
                         "its months with the train split."
                     )
             return
+
+
+def _likeness(
+    claimed: Reading, observed: _Observed, months: Months, context: Context
+) -> Iterator[tuple[str, float, float]]:
+    """Each member's correlation, and its limit. Fields that cannot share a grid are compared as series."""
+    from studyspec.runtime.stores.tracking import as_series, closest_series, most_by_chance, tracking
+
+    own, theirs = claimed.grid, observed.grid
+    as_fields = not (own.series or theirs.series) and (
+        own == theirs or own.holds(theirs) or not own.has("nino34", NINO34)
+    )
+    reading = replace(
+        claimed, grid=theirs if as_fields else own, part="train", months=months, keeps_gaps=False
+    )
+    truth = observed.values(months)
+    for member, values in context.gate.fields(reading, Permit()):
+        if as_fields:
+            yield member, tracking(values, truth), most_by_chance(len(months))
+        else:
+            yield member, *closest_series(as_series(values, own), as_series(truth, theirs))
 
 
 def _observed_stores(state: StudyState, context: Context) -> Iterator[_Observed]:

@@ -114,7 +114,7 @@ MISTAKES = {
     ),
     "descriptive primary": ("metric: nino34_corr", "metric: amplitude", "neither good nor bad"),
     "too many resamples": ("block: 6", "resamples: 1e9", "less than or equal to 100000"),
-    "huge grid": ("budget: 2", "domain: {grid: [4000, 8000]}", "up to 384"),
+    "huge grid": ("budget: 2", "domain: {grid: [4000, 8000]}", "less than or equal to 384"),
     "no use": ("sst.nc, allowed_use: observed", "sst.nc", "does not say what it may be used for"),
     "no target": ("target: sst\n", "", "Name the truth with `target`"),
     "unknown baseline": (
@@ -144,11 +144,6 @@ MISTAKES = {
         "{steps: 1000, lr: 1e-4}",
         "{steps: 1000, lr: 1e-4, loss: {field: 1, bands: {lowpass: 2}}}",
         "`bands` would have no effect",
-    ),
-    "the index of a gridded forecast": (
-        "budget: 2",
-        "forecasts: {theirs: {path: theirs.nc, init: last_observed, first_lead: 1, index: nino34}}",
-        "`index` would have no effect",
     ),
     "a tag": ("budget: 2", "budget: !!python/object/apply:os.getpid []", "not part of the language"),
     "a tab": ("  net: {", "\tnet: {", "Use spaces"),
@@ -185,7 +180,7 @@ def test_a_mistake_is_located_and_explained(tmp_path, name):
         ("lr: 1e-4}", "lr: 1e-4, loss: {coefficients: 1, bands: {lowpass: 2}}}"),
         (
             "budget: 2",
-            "forecasts: {theirs: {path: a.csv, init: last_observed, first_lead: 1, index: nino34}}",
+            "forecasts: {theirs: {path: a.csv, init: last_observed, first_lead: 1, base: target}}",
         ),
         ("metric: rmse", "metric: nino34_mae"),
     ],

@@ -68,7 +68,7 @@ class TestUses:
 
     def test_baselines_are_inherited_unless_the_study_names_its_own(self, folder):
         assert self.later(folder, "").baselines == ("persistence", "zero", "lim")
-        folder.edit("budget: 5", "baselines: [zero]", name="tiny.yaml")
+        folder.edit("[persistence, zero, lim]", "[zero]", name="tiny.yaml")
         assert self.later(folder, "").baselines == ("zero",)
         assert self.later(folder, "baselines: [lim]\n").baselines == ("lim",)
 

@@ -68,7 +68,7 @@ def test_a_real_edit_changes_the_declaration_and_retrains_only_if_it_must(folder
     [
         ("horizon: 4}", WEST),
         ("thresholds: adoption}", "thresholds: adoption, diagnostics: [mae]}"),
-        ("final_test:", "baselines: [persistence]\nfinal_test:"),
+        ("[persistence, zero, lim]", "[persistence]"),
     ],
     ids=["index", "metric", "baselines"],
 )

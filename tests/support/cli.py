@@ -29,6 +29,7 @@ thresholds:
     primary: {metric: rmse, min_effect: 0.001}
     guards: [{metric: window_acc, max_regression: 0.5}]
 bootstrap: {resamples: 200}
+baselines: [persistence, zero, lim]
 """
 SIMULATED = "stores:\n  sst: {simulator: {}, allowed_use: observed}\n"
 FROM_FILE = "stores:\n  sst: {path: sst.nc, allowed_use: observed}\n"

@@ -53,7 +53,7 @@ def bar_panel(title: str, names: Sequence[str], shares: Sequence[float], style: 
 
 
 def _points(line: Line) -> list[tuple[float, float]]:
-    return [(x, y) for x, y in zip(line.x, line.y, strict=True) if y is not None]
+    return [(x, y) for x, y in zip(line.x, line.y, strict=True) if y is not None and np.isfinite(y)]
 
 
 def _panel(
@@ -84,8 +84,9 @@ def _draw(axes: Axes, line: Line) -> None:
     values, colour = np.array(line.y, dtype=float), line.style.colour
     if line.band:
         axes.fill_between(line.x, *np.array(line.band, dtype=float).T, color=colour, alpha=0.18, linewidth=0)
-    alone = np.isfinite(values).sum() == 1
-    axes.plot(line.x, values, color=colour, linestyle=dashes(line.style), marker="." if alone else "")
+    known = np.isfinite(values)
+    are_apart = not (known[1:] & known[:-1]).any()
+    axes.plot(line.x, values, color=colour, linestyle=dashes(line.style), marker="." if are_apart else "")
     for x, y in zip(line.x, values, strict=True):
         if marker := line.marks.get(x):
             face = colour if marker == "o" else "white"

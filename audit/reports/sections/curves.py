@@ -8,6 +8,7 @@ from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.document import Basis, Block, Figure, Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
+from studyspec.language.metrics import error_metric
 
 _RUNS_PER_FIGURE = 6
 _SELECTORS = {"best": "selected", "loss": "best loss", "rmse": "best RMSE", "last": "last"}
@@ -16,10 +17,13 @@ _SELECTORS = {"best": "selected", "loss": "best loss", "rmse": "best RMSE", "las
 def training(context: ReportContext, selected_on: str) -> Iterator[Block]:
     alike: dict[tuple[str, str, bool], list[Trained]] = {}
     for one in trained_runs(context):
-        if one.selected_on == selected_on:
+        if one.selected_on == selected_on and one.settings.protocol.steps:
             alike.setdefault((one.summary.selection.metric, one.tier, one.synthetic), []).append(one)
     for (primary, *_), runs in alike.items():
-        rmse = "field_rmse" if selected_on == "masked" else "rmse"
+        settings = runs[0].settings
+        rmse = (
+            "field_rmse" if selected_on == "masked" else error_metric(settings.domain, settings.model.indices)
+        )
         metrics = list(dict.fromkeys([primary, rmse, "loss"]))
         yield from (_figure(context, batch, metrics[:2]) for batch in words.batches(runs, _RUNS_PER_FIGURE))
         if not all(map(_uneventful, runs)):

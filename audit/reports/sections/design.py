@@ -39,12 +39,15 @@ def _method(context: ReportContext) -> str:
         f"The train months are {words.span(splits.train)}." if splits.train else "There is no train split."
     )
     (south, north), (west, east) = (map(_degrees, edges) for edges in (domain.lat, domain.lon))
+    space = (
+        f"on a {domain.grid[0]} × {domain.grid[1]} grid over latitudes {south} to {north} and longitudes "
+        f"{west} to {east} east"
+    )
     return (
         f"A window is {words.counted(domain.context, 'month')} of context and {domain.horizon} of forecast, "
-        f"on a {domain.grid[0]} × {domain.grid[1]} grid over latitudes {south} to {north} and longitudes "
-        f"{west} to {east} east. {train} The percentile interval "
-        f"comes from {bootstrap.resamples:,} paired resamples in moving blocks of {bootstrap.block}, with "
-        f"seed {bootstrap.seed}. The calibrated interval allows for the overlap of "
+        f"{f'of the series {words.named(domain.series)}' if domain.series else space}. {train} The "
+        f"percentile interval comes from {bootstrap.resamples:,} paired resamples in moving blocks of "
+        f"{bootstrap.block}, with seed {bootstrap.seed}. The calibrated interval allows for the overlap of "
         "windows, the spread between seeds and, for the primary metric, the number of candidates."
     )
 

@@ -10,6 +10,7 @@ from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.grids import Scale, calendar_panel, map_panel
 from studyspec.audit.reports.context import ReportContext, ResultGroup
 from studyspec.audit.reports.document import Block, Figure, Panel, Table
+from studyspec.audit.results.breakdown import featured_indices
 from studyspec.audit.results.result import RunScores
 from studyspec.audit.statistics.records import Array
 from studyspec.audit.statistics.scores import case_scores
@@ -28,7 +29,7 @@ def errors(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
         yield Figure(
             "Error by place", f"RMSE over all windows and leads. {blue} {_land(group)}", basis, panels
         )
-    for metric in ("rmse", *(f"{index}_rmse" for index in group.domain.scored_indices())):
+    for metric in ("rmse", *(f"{index}_rmse" for index in featured_indices(group.latest))):
         grids = [np.mean([_by_month_and_lead(seed, metric) for seed in run], axis=0) for run in seeds]
         if all(np.isfinite(grid).any() for grid in grids):
             windows = group.pair[0].stats.shape[1]
@@ -76,7 +77,7 @@ def _case_maps(context: ReportContext, group: ResultGroup, name: str, months: Mo
         )
         for one in drawn
     }
-    scale = Scale.of(f"Anomaly ({context.unit})", *maps.values(), centred=True)
+    scale = Scale.of(f"Anomaly ({context.unit()})", *maps.values(), centred=True)
     covered = Months(int(targets[chosen, lead].min()), int(targets[chosen, lead].max()))
     caption = (
         f"The mean anomaly of {words.span(covered)}, observed and forecast at lead {lead + 1}. {_land(group)}"
@@ -100,14 +101,16 @@ def _triptych(
 ) -> list[Panel]:
     difference = values[0] - values[1]
     shared = Scale.of(context.label(metric), *values)
-    centred = Scale.of(f"Difference ({context.unit})", difference, centred=True)
+    centred = Scale.of(f"Difference ({context.unit()})", difference, centred=True)
     panels = [draw(run, value, shared) for run, value in zip(runs, values, strict=True)]
     return [*panels, draw(" − ".join(runs), difference, centred)]
 
 
 def _error_map(one: RunScores) -> Array:
+    """Over the windows and leads that it forecasts."""
+    squares = np.square(one.maps() - one.observed_maps())
     return np.asarray(
-        np.sqrt(np.mean(np.square(one.maps() - one.observed_maps()), axis=(0, 1), dtype=np.float64))
+        np.sqrt(squares[np.isfinite(one.stats.column("mse")[0])].mean(axis=0, dtype=np.float64))
     )
 
 
@@ -118,6 +121,8 @@ def _by_month_and_lead(one: RunScores, metric: str) -> Array:
         if metric == "rmse"
         else (column(f"{index}_forecast") - column(f"{index}_observed")) ** 2
     )
-    inside = one.stats.targets % 12 == np.arange(12)[:, None, None]
+    inside = (one.stats.targets % 12 == np.arange(12)[:, None, None]) & np.isfinite(squares[0])
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.sqrt((inside * squares.mean(axis=0)).sum(axis=1) / inside.sum(axis=1)))
+        return np.asarray(
+            np.sqrt((inside * np.nan_to_num(squares.mean(axis=0))).sum(axis=1) / inside.sum(axis=1))
+        )

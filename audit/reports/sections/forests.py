@@ -42,7 +42,7 @@ def _panel(context: ReportContext, result: Result, rows: list[Row]) -> Panel:
     estimates = [
         Estimate(row, context.style(result.ref(row.candidate)), _threshold(result, row)) for row in rows
     ]
-    title = f"{context.measure(rows[0])}, {rows[0].role}"
+    title = f"{context.label(metric)}{rows[0].scope}, {rows[0].role}"
     x_label = f"Difference ({context.better(metric)})"
     return forest_panel(title, x_label, estimates, declared.bootstrap.interval)
 

@@ -10,7 +10,14 @@ from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import ReportContext, ResultGroup, is_baseline
 from studyspec.audit.reports.document import Figure
 from studyspec.audit.reports.sections import phrases
-from studyspec.audit.results.breakdown import Breakdown, by_lead, by_start_month, contests, lead_metrics
+from studyspec.audit.results.breakdown import (
+    Breakdown,
+    by_lead,
+    by_start_month,
+    contests,
+    featured_indices,
+    lead_metrics,
+)
 from studyspec.audit.statistics.records import Array
 from studyspec.language.metrics import index_label
 from studyspec.plan.steps import RunRef
@@ -26,7 +33,7 @@ def skill(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
         [run for run in everyone if not is_baseline(run)],
     )
     metrics = lead_metrics(group.latest)
-    metrics += ["amplitude"] if len(metrics) % 3 else []
+    metrics += ["amplitude"] if len(metrics) % 3 and not group.domain.series else []
     caption = words.sentences(
         f"Each lead is scored over all windows. Bands are {_level(group)} intervals for "
         f"{words.named(map(str, banded))}. A line is absent where its metric is undefined.",
@@ -67,7 +74,7 @@ def differences(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
 
 def spring_barrier(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     result, (candidate, reference) = group.latest, group.latest.pair
-    for index in result.domain.scored_indices():
+    for index in featured_indices(result):
         ours, theirs, apart = (
             by_start_month(result, run, other, f"{index}_corr")
             for run, other in [(candidate, None), (reference, None), (candidate, reference)]

@@ -48,7 +48,11 @@ def effect(context: ReportContext, row: Row, result: Result) -> str:
         return f"the difference in {metric} is undefined"
     ends = "undefined" if row.low is None else f"{signed(row.low)} to {signed(row.high)}"
     size = signed(row.delta) + context.suffix(row.metric)
-    return f"{metric} differs by {size} ({level(result.level(row))} {bootstrap.interval} interval {ends})"
+    shared = f", on the {words.span(str(row.shared))} that the runs share" if row.shared else ""
+    return (
+        f"{metric} differs by {size} ({level(result.level(row))} {bootstrap.interval} interval "
+        f"{ends}){shared}"
+    )
 
 
 def resolved(results: Sequence[Result]) -> str:

@@ -8,8 +8,10 @@ from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.document import Basis, Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
 from studyspec.audit.results.record import RunRecord
+from studyspec.language import sweeps
+from studyspec.language.schema.models import Modes
 from studyspec.plan.settings import TrainSettings
-from studyspec.plan.summaries import ModelSummary
+from studyspec.plan.summaries import EstimatorSummary, FittedSummary, ModelSummary, OutsideSummary
 
 _DEEPEST = 4
 
@@ -21,6 +23,7 @@ def runs(context: ReportContext) -> Iterator[Table]:
         yield _recipes([one for one in trained if not one.ref.replicate])
         yield _tensors(trained)
         yield from _sampling(trained)
+    yield from _choices(context)
 
 
 def _lineage(context: ReportContext) -> Table:
@@ -39,8 +42,8 @@ def _lineage(context: ReportContext) -> Table:
                 ", ".join(filter(None, [role, run.task])),
                 _origin(run),
                 ", ".join(map(context.store, run.inputs)),
-                None if run.role == "outside" else ", ".join(map(str, run.seeds)),
-                best.step if best and run.role != "outside" else None,
+                ", ".join(map(str, run.seeds)) or None,
+                best.step if best and best.step else None,
                 cells.sha256(best.sha256, whole=False) if best else "none",
             ]
         )
@@ -67,6 +70,8 @@ def _descent(runs: dict[str, RunRecord]) -> Iterator[tuple[str, int]]:
 def _origin(run: RunRecord) -> str:
     if run.parent:
         return f"{run.link or 'from'} {run.parent}"
+    if run.members:
+        return ", ".join(run.members) + ("; dressed with its errors" if run.dressed else "")
     if run.role == "outside":
         return "a file; not audited"
     return "imported; not audited" if run.imported else "scratch"
@@ -102,15 +107,22 @@ def _recipes(trained: list[Trained]) -> Table:
 
 def _model(settings: TrainSettings) -> str:
     width = getattr(settings.model, "width", None)
-    grid = "grid" if settings.model.representation == "grid" else None
+    representation = settings.model.representation
+    grid = (
+        None
+        if representation == "dtcwt"
+        else "modes"
+        if isinstance(representation, Modes)
+        else representation
+    )
     return ", ".join(filter(None, [settings.model.type, width and f"width {width}", grid]))
 
 
 def _objective(settings: TrainSettings) -> str:
     loss = settings.protocol.loss.model_dump(exclude={"bands"})
     bands = [w for _, w in settings.protocol.loss.bands]
-    if settings.model.representation == "grid":
-        loss["normalized cells"] = loss.pop("coefficients")
+    if settings.model.representation != "dtcwt" or settings.model.indices:
+        loss["normalized values"] = loss.pop("coefficients")
     terms = [" + ".join(name if w == 1 else f"{cells.plain(w)} {name}" for name, w in loss.items() if w)]
     terms += [f"bands {' / '.join(map(cells.plain, bands))}"] if set(bands) != {1} else []
     terms += [f"masks: {', '.join(map(words.outcome, settings.masks))}"] if settings.masks else []
@@ -134,6 +146,22 @@ def _tensors(trained: list[Trained]) -> Table:
     return Table(
         "Tensor audit", caption, Basis(), ("Run", "Loaded", "Skipped", *sides, "Starts at persistence"), rows
     )
+
+
+def _choices(context: ReportContext) -> Iterator[Table]:
+    """What sweeps and estimators chose, and how files were read."""
+    rows: list[cells.Entries] = []
+    for ref, model in context.evidence.models.items():
+        summary, name = model.manifest.summary, f"{ref}, fold {ref.fold}" if ref.fold else str(ref)
+        found = list(summary.notes) if isinstance(summary, OutsideSummary) else []
+        if isinstance(summary, FittedSummary) and summary.trials:
+            found.append(f"Of {len(summary.trials)} options: {sweeps.in_words(summary.chosen)}.")
+        if isinstance(summary, EstimatorSummary):
+            found.append(f"{summary.windows:,} windows{f'; {summary.fitted}' if summary.fitted else ''}.")
+        rows += [[name, " ".join(found)]] if found else []
+    if rows:
+        caption = "Each choice was made on that run's own fitted months."
+        yield Table("Fitted choices, and notes on files", caption, Basis(), ("Run", "What was found"), rows)
 
 
 def _sampling(trained: list[Trained]) -> Iterator[Table]:

@@ -1,11 +1,12 @@
 """Tables of scores, always beside the baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext, ResultGroup, Scores, baselines_last, is_baseline
 from studyspec.audit.reports.document import Basis, Table
+from studyspec.audit.results.breakdown import featured_indices
 from studyspec.audit.results.result import RunScores
 from studyspec.audit.statistics.scores import Scorer, scores
 from studyspec.baselines import BASELINES
@@ -31,10 +32,16 @@ def headline(context: ReportContext) -> Iterator[Table]:
     if not shown:
         return
     judged = [row for group, _ in shown for row in group.latest.judgement.rows if row.role != "diagnostic"]
-    usual = ["rmse", "acc", *_of_first_index(shown[0][0].domain, "corr"), "amplitude"]
-    measures = [*{m.key: m for m in [*judged, *(Measure(metric=name) for name in usual)]}.values()][
-        :_METRICS_ON_PAGE_ONE
-    ]
+    index = featured_indices(shown[0][0].latest)[:1]
+    usual = [f"{name}_{metric}" for name in index for metric in ("corr", "rmse", "amplitude")]
+    if all(one.stats.columns.keys() >= {"mse"} for group, _ in shown for one in group.pair):
+        usual = ["rmse", "acc", *usual[:1], "amplitude"]
+    measures = [
+        *{
+            m.key: Measure(metric=m.metric, leads=m.leads, months=m.months)
+            for m in [*judged, *(Measure(metric=name) for name in usual)]
+        }.values()
+    ][:_METRICS_ON_PAGE_ONE]
     rows: list[cells.Entries] = [
         [_where(context, group, runs), str(run), *(_mean_over_seeds(group, run, m) for m in measures)]
         for group, runs in shown
@@ -46,7 +53,9 @@ def headline(context: ReportContext) -> Iterator[Table]:
         words.listed(f"`{name}` {BASELINES[name].description}" for name in baselines) + "."
         if baselines
         else "",
-        "ACC is the anomaly correlation. Amplitude is the ratio of forecast to observed spread.",
+        "ACC is the anomaly correlation." if "acc" in usual else "",
+        "Amplitude is the ratio of forecast to observed spread.",
+        _own_windows([group for group, _ in shown]),
         "Values are means over seeds." if seeds else "",
         _UNDEFINED,
     )
@@ -64,13 +73,17 @@ def every_metric(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
     leads = [
         f"{box.leads[0]} to {box.leads[1]} for {index_label(name)}"
         for name, box in group.domain.scored_indices().items()
+        if name in featured_indices(group.latest)
     ]
     added = {index_label(index) for one in group.scores.values() for index in one.added_indices}
     added |= {f"`{run}`" for run, one in group.scores.items() if one.added_afterwards}
     caption = words.sentences(
-        "Field ACC is a mean over leads and window ACC a mean over windows. The cancellation cosine and the "
-        "opposing energy measure how far a forecast merely undoes persistence.",
+        ""
+        if group.domain.series
+        else "Field ACC is a mean over leads and window ACC a mean over windows. The cancellation cosine and "
+        "the opposing energy measure how far a forecast merely undoes persistence.",
         f"Index correlations cover leads {', '.join(leads)}." if leads else "",
+        _own_windows([group]),
         "A number after # is a further seed." if any(run.replicate for run in group.scores) else "",
         f"Added afterwards: {', '.join(sorted(added))}." if added else "",
         _UNDEFINED,
@@ -78,7 +91,8 @@ def every_metric(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
     for runs in words.batches(list(group.scores), _RUNS_PER_TABLE):
         rows: list[cells.Entries] = [
             [context.label(metric), *(_score(context, group.scores[run], metric) for run in runs)]
-            for metric in metrics_of(group.domain)
+            for metric, about in metrics_of(group.domain).items()
+            if about.index in (None, *featured_indices(group.latest))
             if any(context.scores(one).get(metric) is not None for one in group.scores.values())
         ]
         title = f"Every score over {words.counted(group.pair[0].stats.shape[1], 'window')}"
@@ -114,7 +128,8 @@ def _by_member(context: ReportContext, title: str, found: Scores, caution: str =
     members, windows, _ = first.stats.shape
     correlation = _of_first_index(first.domain, "corr_flat" if first.split == "holdout" else "corr")
     amplitudes = ["amplitude", "equator_amplitude", *_of_first_index(first.domain, "amplitude")]
-    metrics = ["rmse", "coefficient_rmse", "acc", *correlation, *amplitudes]
+    error = [] if "mse" in first.stats.columns else _of_first_index(first.domain, "rmse")
+    metrics = ["rmse", "coefficient_rmse", "acc", *correlation, *error, *amplitudes]
     metrics = [m for m in metrics if any(context.scores(one).get(m) is not None for one in found.values())]
     rows: list[cells.Entries] = [
         ["All members", str(run), *map(context.scores(one).get, metrics)] for run, one in found.items()
@@ -136,6 +151,15 @@ def _by_member(context: ReportContext, title: str, found: Scores, caution: str =
         headings[skipped:],
         [row[skipped:] for row in rows],
         grouped=not skipped,
+    )
+
+
+def _own_windows(groups: Sequence[ResultGroup]) -> str:
+    partial = [str(run) for group in groups for run, one in group.scores.items() if one.has_gaps]
+    return (
+        f"{words.named(partial)}: over the starts and leads that it has, so not like for like."
+        if partial
+        else ""
     )
 
 

@@ -9,6 +9,7 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import OBSERVED, ReportContext, ResultGroup
 from studyspec.audit.reports.document import Figure
+from studyspec.audit.results.breakdown import featured_indices
 from studyspec.language.metrics import index_label
 
 
@@ -20,8 +21,10 @@ def indices(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     shaded = [(case.first / 12, (case.last + 1) / 12) for case in cases.values()]
     caption = "Each forecast is drawn at its target month, and is the mean of its seeds."
     caption += f" Shading marks the case study {words.named(cases)}." if cases else ""
-    for index in group.domain.scored_indices():
-        lines = {f"Lead {lead} ({context.unit})": _lines(context, group, index, lead) for lead in leads}
+    for index in featured_indices(group.latest):
+        lines = {
+            f"Lead {lead} ({context.unit(index)})": _lines(context, group, index, lead) for lead in leads
+        }
         if panels := line_panels(lines, "Year", shaded=shaded, shared=True):
             title = f"{words.capital(index_label(index))} anomaly, forecast and observed"
             legend = {"observed anomaly": OBSERVED} | context.legend(runs)
@@ -30,8 +33,9 @@ def indices(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
 
 def _lines(context: ReportContext, group: ResultGroup, index: str, lead: int) -> list[Line]:
     truth = group.pair[1]
-    months, first = np.unique(truth.stats.targets, return_index=True)
-    observed = truth.stats.column(f"{index}_observed")[0].ravel()[first]
+    values = truth.stats.column(f"{index}_observed")[0]
+    months, first = np.unique(truth.stats.targets[np.isfinite(values)], return_index=True)
+    observed = values[np.isfinite(values)][first]
     lines = [
         Line(
             context.style(one.run),

@@ -90,9 +90,7 @@ def _hashes(context: ReportContext) -> Iterator[tuple[str, str]]:
         (f"Checkpoint {run}", model.summary(ModelSummary).best.sha256)
         for run, model in evidence.models.items()
     )
-    plugged_in = {
-        m.manifest.data: run.name for run, m in evidence.models.items() if m.manifest.kind == "train"
-    }
+    plugged_in = {m.manifest.data: run.name for run, m in evidence.models.items() if m.manifest.is_model}
     yield from (
         (f"Model source of {name}, in code/", sha256) for sha256, name in plugged_in.items() if sha256
     )
@@ -119,7 +117,7 @@ def _provenance(context: ReportContext, artifacts: list[Artifact]) -> dict[str, 
     times = [
         f"`{run}` {m.manifest.provenance.seconds:,.0f} s"
         for run, m in models.items()
-        if m.manifest.kind != "outside"
+        if m.manifest.kind not in ("outside", "ensemble")
     ]
     leaked = [str(run) for run, model in models.items() if model.manifest.test_data_read]
     facts = {

@@ -7,6 +7,7 @@ from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.results.record import RunRecord, StoreRecord
 from studyspec.audit.results.result import Tier, tier_of
 from studyspec.audit.results.training import curve
+from studyspec.audit.storage.artifacts import Artifact
 from studyspec.plan.settings import TrainSettings
 from studyspec.plan.steps import RunRef
 from studyspec.plan.summaries import TrainSummary
@@ -56,13 +57,17 @@ class Trained:
         return found
 
 
+def _as_chosen(network: Artifact) -> TrainSettings:
+    return network.settings(TrainSettings).with_option(network.summary(TrainSummary).chosen)
+
+
 def trained_runs(context: ReportContext) -> list[Trained]:
     """Every seed of every network that the spec still declares. Of a hindcast's folds, the last."""
     last = {
         replace(ref, fold=None): ref for ref in sorted(context.evidence.models, key=lambda ref: ref.fold or 0)
     }
     return [
-        Trained(context, ref, run, artifact.settings(TrainSettings), artifact.summary(TrainSummary))
+        Trained(context, ref, run, _as_chosen(artifact), artifact.summary(TrainSummary))
         for ref, artifact in context.evidence.models.items()
         if artifact.manifest.kind == "train" and not ref.mark and (run := context.record.runs.get(ref.name))
         if ref == last[replace(ref, fold=None)]

@@ -7,6 +7,7 @@ from studyspec.audit.results.jobs import JobFolder, Queued, queue
 from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import StudyError
 from studyspec.plan import cost
+from studyspec.plan.settings import ModelSettings
 from studyspec.plan.steps import Step, in_order
 from studyspec.runtime.execution.executors.base import Executor, InProcess
 from studyspec.runtime.execution.executors.remote import as_error
@@ -80,7 +81,7 @@ class Slurm(Executor):
 
     def _is_cheap(self, step: Step) -> bool:
         """Quicker than a wait in the queue, and light enough for a login node."""
-        network = any(ancestor.kind == "train" for ancestor in in_order(step))
+        network = any(isinstance(ancestor.settings, ModelSettings) for ancestor in in_order(step))
         small = cost.seconds(step) < self._site.local_seconds and cost.memory(step) < _LOCAL_BYTES
         return small and not network
 

@@ -3,3 +3,5 @@
 from studyspec.language.problems import Place
 
 Fault = tuple[Place, str, str]
+
+IN_EIGHTS = "Give the grid rows and columns that are multiples of 8."

@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator
 
-from studyspec.language.checks import Fault
-from studyspec.language.checks.metrics import check_metric
+from studyspec.language.checks import IN_EIGHTS, Fault
+from studyspec.language.checks.metrics import check_forecast_of, check_metric
 from studyspec.language.checks.runs import factors
-from studyspec.language.folds import issue_months
+from studyspec.language.folds import folds_of, issue_months
 from studyspec.language.metrics import metrics_of
-from studyspec.language.problems import Place, listed, suggest
+from studyspec.language.problems import Place, suggest
 from studyspec.language.schema.rules import Measure
 from studyspec.language.study import (
     Comparison,
     Consultation,
     Diagnostic,
+    EnsembleRun,
     OutsideRun,
     Run,
     Study,
     TrainedRun,
     trained_among,
 )
-from studyspec.language.windows import consultation_issues
+from studyspec.language.windows import can_dress, consultation_issues
 
 _FEWEST = 3
 
@@ -37,6 +38,7 @@ def check_consultations(study: Study) -> Iterator[Fault]:
                 yield from _no_truth(comparison.place, study)
     for diagnostic in study.diagnostics:
         yield from () if diagnostic.damaged else _diagnostic(diagnostic, study)
+    yield from _ensembles(study)
     yield from _final_test(study)
     yield from _leaks(study)
     yield from _unconsulted_selection(study)
@@ -66,8 +68,11 @@ def _thresholds(study: Study) -> Iterator[Fault]:
 
 def _measure(measure: Measure, place: Place, study: Study) -> Iterator[Fault]:
     yield from check_metric(measure.metric, place / "metric", study)
-    if measure.leads and not measure.leads[0] <= measure.leads[1] <= study.domain.horizon:
-        fix = f"Write [first, last], up to the horizon of {study.domain.horizon}."
+    metric, last = metrics_of(study.domain).get(measure.metric), study.domain.horizon
+    last = study.domain.scored_indices()[metric.index].last_lead(last) if metric and metric.index else last
+    if measure.leads and not measure.leads[0] <= measure.leads[1] <= last:
+        fix = f"Write [first, last], up to the horizon of {study.domain.horizon}"
+        fix += "." if last == study.domain.horizon else ", less the month that a centred mean needs."
         yield place / "leads", "these leads are out of order, or are not forecast", fix
 
 
@@ -118,7 +123,7 @@ def _fairness(comparison: Comparison, consultation: Consultation, study: Study) 
     holdout = consultation.spec.split == "holdout"
     first = consultation.comparisons[0].references[0]
     for run in (*comparison.references, *comparison.candidates):
-        yield from _index_only(run, comparison.thresholds.metrics, comparison.place)
+        yield from check_forecast_of(run, comparison.thresholds.metrics, comparison.place, study.domain)
         yield from _scorable(run, comparison.place, study, first if holdout else None)
     issued, split = consultation_issues(consultation, study), consultation.spec.split
     yield from _enough_windows(len(issued), split, consultation.place, study)
@@ -132,14 +137,6 @@ def _fairness(comparison: Comparison, consultation: Consultation, study: Study) 
             yield comparison.place, cause, "Name more months, or lengthen the split."
 
 
-def _index_only(run: Run, metrics: tuple[str, ...], place: Place) -> Iterator[Fault]:
-    if isinstance(run, OutsideRun) and not run.spec.gridded:
-        own = [name for name, metric in metrics_of(run.domain).items() if metric.index == run.spec.index]
-        for metric in (metric for metric in metrics if metric not in own):
-            cause = f"`{run.name}` forecasts one index, so it has no `{metric}`"
-            yield place, cause, f"Judge it by {listed(own[:3])}."
-
-
 def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Iterator[Fault]:
     if 0 < windows <= max(_FEWEST, study.bootstrap.block):
         cause = f"{split} has {windows} windows, too few for intervals with blocks of {study.bootstrap.block}"
@@ -147,24 +144,27 @@ def _enough_windows(windows: int, split: str, place: Place, study: Study) -> Ite
 
 
 def _recipe(run: Run) -> object:
+    if isinstance(run, EnsembleRun):
+        return [_recipe(member) for member in run.members], run.dress
     if not isinstance(run, TrainedRun):
         return run.spec if isinstance(run, OutsideRun) else run.name
     start = (run.parent and _recipe(run.parent), run.parent_selector, run.spec.weights)
-    return factors(run), run.spec.steps, run.zero_inputs, start
+    return factors(run), run.spec.steps, run.zero_inputs, run.zero_series, start
 
 
 def _scorable(run: Run, place: Place, study: Study, holdout_of: Run | None = None) -> Iterator[Fault]:
     """Whether the run forecasts the target or, given `holdout_of`, that run's held-out members."""
     truth = holdout_of.stores[0] if holdout_of else study.target
-    if isinstance(run, TrainedRun) and (run.spec.task == "masked" or run.pooled):
+    if isinstance(run, TrainedRun) and not run.forecasts:
         yield place, f"`{run.name}` does not forecast one store", "Compare a candidate that starts `from` it."
     elif holdout_of and not run.holdout:
         yield place, f"`{run.name}` has no held-out members", "Compare rungs whose store has a `holdout`."
     elif truth is None:
         yield from _no_truth(place, study)
-    elif not run.stores[0].same_truth(truth):
+    elif not run.stores[0].same_truth(truth) and (holdout_of or not run.can_forecast(truth)):
         cause = f"`{run.name}` forecasts `{run.stores[0].name}` as fitted on {run.stores[0].train}"
         fix = f"Compared runs share their truth, here `{truth.name}` as fitted on {truth.train}, on one grid."
+        fix += "" if holdout_of else " Put it first in `inputs`, or predict indices that both stores have."
         yield place, cause, fix
     elif (run.domain.context, run.domain.horizon) != (study.domain.context, study.domain.horizon):
         yield place, f"`{run.name}` has another context or horizon", "Compared runs share their windows."
@@ -172,10 +172,40 @@ def _scorable(run: Run, place: Place, study: Study, holdout_of: Run | None = Non
         yield place, f"`{run.name}` reads a pretraining store", "Compare a candidate that starts `from` it."
 
 
+def _ensembles(study: Study) -> Iterator[Fault]:
+    for run in (run for run in study.runs if isinstance(run, EnsembleRun)):
+        if any(ancestor.damaged for ancestor in run.lineage()):
+            continue
+        for index, member in enumerate(run.members):
+            yield from _scorable(member, run.at("of") / index, study)
+            if isinstance(member, EnsembleRun):
+                yield run.at("of") / index, f"`{member.name}` is an ensemble itself", "List its runs here."
+        if any(member.indices for member in run.members) and not run.indices:
+            yield run.at("of"), "these runs forecast no index in common", "Leave one out."
+        yield from _dressing(run, study) if run.dress else ()
+
+
+def _dressing(run: EnsembleRun, study: Study) -> Iterator[Fault]:
+    for outer in folds_of(study.splits, study.domain, "validation") or [None]:
+        if not can_dress(run, outer, study):
+            cause = (
+                f"{outer or 'train'} has too few months to fit `{run.name}` on two thirds and find its errors"
+            )
+            yield run.at("dress"), cause, "Give it more months, or lower `select: {months: N}`."
+            return
+    for member in (one for one in trained_among(run.lineage()) if one.selects_on == "validation"):
+        yield run.at("dress"), f"`{member.name}` selects on validation", "Select on `train_tail`."
+
+
 def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
     place, runs = diagnostic.place, diagnostic.runs
     if "nino34" not in study.domain.scored_indices():
         yield place, "this diagnostic needs the Niño-3.4 box, which is not in the domain", "Remove it."
+    seen = (
+        diagnostic.stores or [store for run in runs for store in run.stores] or filter(None, [study.target])
+    )
+    if not all(store.domain.in_eights for store in seen):
+        yield place, "this diagnostic needs the wavelets of gridded stores", IN_EIGHTS
     if diagnostic.type == "distribution_shift":
         spec = study.spec.diagnostics[diagnostic.name]
         if (len(spec.simulated), len(spec.observed), len(runs)) != (2, 2, 0):
@@ -195,7 +225,8 @@ def _diagnostic(diagnostic: Diagnostic, study: Study) -> Iterator[Fault]:
 
 
 def _has_bands(run: Run) -> bool:
-    return isinstance(run, TrainedRun) and bool(run.selects_on) and len(run.stores) == 1 and run.uses_wavelets
+    is_wavelet = isinstance(run, TrainedRun) and run.forecasts and run.uses_wavelets
+    return is_wavelet and len(run.stores) == 1 and not run.indices
 
 
 def _final_test(study: Study) -> Iterator[Fault]:
@@ -208,7 +239,7 @@ def _final_test(study: Study) -> Iterator[Fault]:
         )
     elif not study.scope.setter("splits").document.is_damaged("splits"):
         yield place, "there is no test split", "Add `test` to `splits`."
-    for index, metric in enumerate(final.metrics):
+    for index, metric in enumerate(study.final_metrics):
         yield from check_metric(metric, place / "metrics" / index, study, decides=False)
     if study.final_model and not study.final_model.damaged and final.model != "adopted":
         yield from _scorable(study.final_model, place / "model", study)
@@ -218,7 +249,7 @@ def _final_test(study: Study) -> Iterator[Fault]:
 
 def _leaks(study: Study) -> Iterator[Fault]:
     """An inherited run was fitted under its own study's splits, which may differ from these."""
-    seen = [(run, store) for run in trained_among(study.reached_runs()) for store in run.stores]
+    seen = [(run, store) for run in trained_among(study.reached_runs()) for store in run.all_stores]
     for run, store in seen:
         if store.splits == study.splits or store.spec.simulated or (study.splits.folds and store.observed):
             continue

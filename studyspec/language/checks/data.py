@@ -4,25 +4,32 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from studyspec.language.checks import Fault
-from studyspec.language.problems import suggest
+from studyspec.language.problems import Place, suggest
+from studyspec.language.schema.domain import Index
 from studyspec.language.schema.stores import LatestYears
 from studyspec.language.study import Store, Study
+
+_OF_FIELDS = ("variable", "domain", "indices", "depth_mean", "regrid", "modes", "quantile_map", "catalog")
 
 
 def check_data(study: Study) -> Iterator[Fault]:
     yield from _required(study)
     yield from _splits(study)
     yield from _indices(study)
-    used = [store for run in study.runs for store in run.stores]
+    used = [store for run in study.runs for store in run.all_stores]
     for store in dict.fromkeys([*study.stores, *used, *filter(None, [study.target])]):
         if not store.damaged:
             yield from _origin(store)
+            yield from _series(store)
             yield from _observed_months(store) if store.observed else _pretraining_months(store)
             yield from _holdout(store)
             yield from _options(store)
     if study.target and not study.target.damaged and not study.target.observed:
         cause = f"the target `{study.target.name}` is a pretraining store"
         yield study.scope.document.at("target"), cause, "Name a store with `allowed_use: observed`."
+    if study.target and study.target.spec.domain:
+        cause = f"the target `{study.target.name}` is judged on the study's domain"
+        yield study.target.at("domain"), cause, "Move these settings to the top-level `domain`."
 
 
 def _required(study: Study) -> Iterator[Fault]:
@@ -54,22 +61,61 @@ def _splits(study: Study) -> Iterator[Fault]:
 
 
 def _indices(study: Study) -> Iterator[Fault]:
-    place = study.scope.setter("domain").document.at("domain", "indices")
-    for name, box in study.domain.indices.items():
-        if name in ("equator", "coefficient") or not (
-            name.isidentifier() and name.islower() and name.isascii()
-        ):
-            yield place / name, f"`{name}` cannot name an index", "Use lower-case letters, digits and '_'."
-        if not study.domain.has(name, box):
+    setter = study.scope.setter("domain")
+    declared, place = setter.spec.domain, setter.document.at("domain")
+    if "series" in declared.given():
+        yield place / "series", "unknown key `series`", "Series belong to a store."
+    for name, index in declared.indices.items():
+        here = place / "indices" / name
+        yield from _index_name(name, here)
+        if not any(domain.has(name, index) for domain in (study.domain, *(s.domain for s in study.stores))):
+            if index.boxes:
+                yield (
+                    here,
+                    f"the box `{name}` is not inside the domain, or holds no cell",
+                    "Move or widen it.",
+                )
+            else:
+                yield here, f"`{name}` is not a series of the target", "Give it `lat` and `lon`."
+        if index.mean > declared.context:
+            yield here / "mean", "the context is shorter than this mean", "Lengthen `context`."
+        if index.leads[0] > index.leads[1]:
+            yield here / "leads", "the leads are out of order", "Write [first, last]."
+        yield from _centring(index, here, declared.horizon) if index.centred else ()
+
+
+def _centring(index: Index, place: Place, horizon: int) -> Iterator[Fault]:
+    last = index.leads[1] if "leads" in index.given() else 1
+    if index.mean == 1:
+        yield place / "centred", "`centred` would have no effect on monthly values", "Add `mean: 3`."
+    elif last >= horizon:
+        cause = f"the centred mean at lead {last} needs the forecast for lead {last + 1}"
+        yield place / "centred", cause, f"Set `horizon: {last + 1}`."
+
+
+def _index_name(name: str, place: Place) -> Iterator[Fault]:
+    if name in ("equator", "coefficient") or not (name.isidentifier() and name.islower() and name.isascii()):
+        yield place, f"`{name}` cannot name an index", "Use lower-case letters, digits and '_'."
+
+
+def _series(store: Store) -> Iterator[Fault]:
+    spec = store.spec
+    for name in spec.series:
+        yield from _index_name(name, store.at("series") / name)
+    for key in (key for key in _OF_FIELDS if spec.series and key in spec.given()):
+        yield store.at(key), f"`{key}` would have no effect on a store of series", "Remove it."
+    if spec.member_dimension and not spec.series:
+        yield store.at("member_dimension"), "`member_dimension` is for a store of series", "Add `series`."
+    if spec.domain and "series" in spec.domain.given():
+        yield store.at("domain") / "series", "unknown key `series`", "Move it out of `domain`."
+    for name, box in spec.indices.items():
+        if not (spec.series or store.domain.has(name, box)):
+            cause = f"`{name}` has no box inside the domain of `{store.name}`"
             yield (
-                place / name,
-                f"the box `{name}` is not inside the domain, or holds no cell",
-                "Move or widen it.",
+                store.at("indices") / name,
+                cause,
+                "Give it `lat` and `lon` there, or widen the store's `domain`.",
             )
-        if box.mean > study.domain.context:
-            yield place / name / "mean", "the context is shorter than this mean", "Lengthen `context`."
-        if box.leads[0] > box.leads[1]:
-            yield place / name / "leads", "the leads are out of order", "Write [first, last]."
 
 
 def _origin(store: Store) -> Iterator[Fault]:
@@ -149,6 +195,8 @@ def _options(store: Store) -> Iterator[Fault]:
         yield store.at("climatology"), cause, "Ask for fewer years, or leave it out."
     if len(store.climatology) < 12:
         yield store.at("climatology"), "a climatology needs all twelve months", "Lengthen it."
+    if store.matched_to and store.matched_to.domain.space() != store.domain.space():
+        yield store.at("quantile_map"), f"`{store.matched_to.name}` has another grid", "Give both the same."
     if store.matched_to and store.matched_to.spec.quantity != store.spec.quantity:
         cause = f"`{store.matched_to.name}` holds another quantity than `{store.name}`"
         yield store.at("quantile_map"), cause, "Map onto a store of the same `quantity`."

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from studyspec.language.checks import Fault
 from studyspec.language.problems import Place
-from studyspec.language.schema.runs import BandWeights
-from studyspec.language.study import OutsideRun, Store, Study, TrainedRun, trained_among
+from studyspec.language.schema.runs import BandWeights, Protocol
+from studyspec.language.study import Store, Study, TrainedRun, trained_among
 
 _OF_FILES = (
     "variable",
@@ -21,15 +21,15 @@ _OF_FILES = (
 )
 
 
+_OF_TRAINING = {*Protocol.model_fields, "head", "reinitialize"} - {"select"}
+
+
 def check_effects(study: Study) -> Iterator[Fault]:
     for store in study.stores:
         yield from _store(store, set(study.spec.stores[store.name].given()))
     for run in trained_among(study.runs):
         if written := study.spec.rungs.get(run.name) or study.spec.candidates.get(run.name):
             yield from () if run.damaged else _network(run, set(written.given()))
-    for outside in study.runs:
-        if isinstance(outside, OutsideRun) and outside.spec.gridded and "index" in outside.spec.given():
-            yield _idle(outside.at("index"), "index", "a gridded forecast gives every index")
 
 
 def _store(store: Store, written: set[str]) -> Iterator[Fault]:
@@ -40,6 +40,12 @@ def _store(store: Store, written: set[str]) -> Iterator[Fault]:
 
 def _network(run: TrainedRun, written: set[str]) -> Iterator[Fault]:
     spec = run.spec
+    for key in sorted(written & _OF_TRAINING) if run.is_estimator or not spec.steps else ():
+        if key != "steps" or spec.steps:
+            why = "an estimator is fitted in one go" if run.is_estimator else "it takes no step"
+            yield _idle(run.at(key), key, why)
+    if "select" in written and run.is_estimator and not spec.vary:
+        yield _idle(run.at("select"), "select", "without `vary`, an estimator has nothing to choose")
     if "reinitialize" in written and spec.reinitialize and not (run.parent or spec.weights):
         yield _idle(run.at("reinitialize"), "reinitialize", f"`{run.name}` loads no weights")
     if "select" in written and spec.task == "masked":

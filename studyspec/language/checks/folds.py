@@ -6,7 +6,7 @@ from studyspec.language.checks import Fault
 from studyspec.language.folds import folds_of
 from studyspec.language.problems import Place
 from studyspec.language.schema.domain import Folds, Splits
-from studyspec.language.study import OutsideRun, Study, trained_among
+from studyspec.language.study import Study, trained_among
 from studyspec.language.windows import fits_in
 
 MAX_FOLDS = 100
@@ -79,5 +79,3 @@ def _without_train(study: Study) -> Iterator[Fault]:
     conditions = [pair.diagnostic for c in study.consultations.values() for pair in c.comparisons]
     for diagnostic in [*study.diagnostics, *filter(None, conditions)]:
         yield diagnostic.place, "a diagnostic reads train months, and there are none", fix
-    for run in (run for run in study.reached_runs() if isinstance(run, OutsideRun)):
-        yield run.place, "a file of forecasts is checked against train months, and there are none", fix

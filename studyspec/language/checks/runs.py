@@ -5,37 +5,30 @@ from typing import Any
 
 from studyspec.baselines import BASELINES
 from studyspec.language.checks import Fault
-from studyspec.language.checks.metrics import check_metric
-from studyspec.language.plugins import registered
+from studyspec.language.checks.metrics import check_forecast_of, check_metric
+from studyspec.language.metrics import metrics_of
 from studyspec.language.problems import listed, suggest
+from studyspec.language.resolve.models import sees_names
 from studyspec.language.schema.domain import EQUATOR
-from studyspec.language.schema.models import ModelSpec, PluginSpec
-from studyspec.language.schema.runs import BandWeights, Weighted
-from studyspec.language.study import OutsideRun, Study, TrainedRun, trained_among
+from studyspec.language.schema.models import ModelSpec
+from studyspec.language.schema.runs import Weighted
+from studyspec.language.study import Study, TrainedRun, trained_among
 from studyspec.language.windows import training_windows
 
 _STARTS = ("from", "after", "continues", "weights")
 
 
 def check_runs(study: Study) -> Iterator[Fault]:
-    yield from _models(study)
     yield from _baselines(study)
     names = [run.name for run in study.runs]
     for index, run in enumerate(study.runs):
         if run.name in (*BASELINES, "adopted") or run.name in names[:index]:
             yield run.place, f"the name `{run.name}` is taken", "Rename this run."
-        if (
-            isinstance(run, OutsideRun)
-            and not run.spec.gridded
-            and run.spec.index not in study.domain.scored_indices()
-        ):
-            fix = suggest(run.spec.index, study.domain.scored_indices(), "Define it under `domain.indices`.")
-            yield run.at("index"), f"this domain has no index `{run.spec.index}`", fix
     for run in (run for run in trained_among(study.runs) if run.role != "twin"):
         yield from _uses(run)
         yield from _selection(run, study)
         if not any(ancestor.damaged for ancestor in run.lineage()):
-            for check in (_start, _task, _inputs, _holdout, _sampling, _loss, _plain_grid, _windows):
+            for check in (_start, _task, _inputs, _holdout, _sampling, _loss, _windows):
                 yield from check(run)
             yield from (*_parent(run), *_factors(run))
         elif not run.stores and not run.places.keys() & {"inputs", "pool", *_STARTS}:
@@ -47,13 +40,6 @@ def _baselines(study: Study) -> Iterator[Fault]:
         if name not in BASELINES:
             place = study.scope.document.at("baselines", index)
             yield place, f"there is no built-in run `{name}`", suggest(name, BASELINES)
-
-
-def _models(study: Study) -> Iterator[Fault]:
-    for name, model in study.spec.models.items():
-        if isinstance(model, PluginSpec) and ":" not in model.type and model.type not in registered():
-            fix = suggest(model.type, ["earthformer", *registered()]) + " Your own class is `module:Class`."
-            yield study.scope.document.at("models", name, "type"), f"unknown model type `{model.type}`", fix
 
 
 def _no_inputs(run: TrainedRun, study: Study) -> Iterator[Fault]:
@@ -81,7 +67,7 @@ def _uses(run: TrainedRun) -> Iterator[Fault]:
 
 
 def _selection(run: TrainedRun, study: Study) -> Iterator[Fault]:
-    if run.spec.task == "masked":
+    if not run.selects_on:
         return
     select, place = run.spec.select, run.at("select")
     if select.split == "validation" and not (select.because or "").strip():
@@ -90,9 +76,12 @@ def _selection(run: TrainedRun, study: Study) -> Iterator[Fault]:
             yield place, "selecting on the validation split needs a written reason", fix
     if run.damaged:
         return
-    yield from check_metric(select.primary, place / "metric", study)
-    for index, guard in enumerate(select.guards):
-        yield from check_metric(guard, place / "guards" / index, study)
+    guards = {guard: place / "guards" / index for index, guard in enumerate(select.guards)}
+    for name, here in (guards | {select.primary: place / "metric"}).items():
+        yield from check_metric(name, here, study, domain=run.domain)
+        yield from check_forecast_of(run, [name], here, run.domain)
+        if (metric := metrics_of(run.domain).get(name)) and metric.probabilistic:
+            yield here, f"`{name}` judges an ensemble, and a run is selected alone", "Name another metric."
     if select.split == "holdout" and not run.holdout:
         yield place, f"`{run.name}` selects on `holdout`, and its inputs hold no member out", "Add `holdout`."
     if select.split == "validation" and not all(store.observed for store in run.stores):
@@ -108,13 +97,29 @@ def _start(run: TrainedRun) -> Iterator[Fault]:
     if len(starts) > 1:
         yield run.at(starts[1]), f"`{run.name}` has several starts: {listed(starts)}", "Keep one."
     if run.model is None and not run.parent:
-        yield run.at("model"), f"`{run.name}` has no network", "Add `model`, or start `from` a rung."
+        yield run.at("model"), f"`{run.name}` has no model", "Add `model`, or start `from` a rung."
+    if not run.spec.steps and not (run.parent or run.spec.weights):
+        yield (
+            run.at("steps"),
+            "`steps: 0` scores a run as it is, and this one starts from none",
+            "Add `from`.",
+        )
+    if run.is_estimator and starts and (run.spec.steps or starts != ["from"]):
+        fix = "To score the other run as it is, write `from` with `steps: 0`."
+        yield run.at(starts[0]), "an estimator cannot be trained further", fix
     for first, second in [("inputs", "pool"), ("seed", "seeds")]:
         if first in run.places and second in run.places:
             yield run.at(second), f"`{first}` and `{second}` exclude each other", "Keep one."
 
 
 def _task(run: TrainedRun) -> Iterator[Fault]:
+    if (
+        run.spec.task == "masked"
+        and run.model
+        and (run.is_estimator or run.indices or not run.model.sees_maps)
+    ):
+        cause = "a masked rung needs a network that sees and predicts maps"
+        yield run.at("task"), cause, "Use `representation: dtcwt` or `grid`, without `predicts`."
     if run.spec.task == "masked" and not run.spec.masks:
         yield run.at("masks"), "a masked rung needs `masks`", "Add, for example, `masks: [element]`."
     if run.spec.task == "forecast" and run.spec.masks:
@@ -126,6 +131,8 @@ def _inputs(run: TrainedRun) -> Iterator[Fault]:
     if run.spec.pool and len(quantities) > 1:
         yield run.at("pool"), f"the pool mixes {listed(quantities)}", "Pool one quantity, or use `inputs`."
     first, *others = run.stores
+    if run.spec.pool and any(store.domain.space() != first.domain.space() for store in others):
+        yield run.at("pool"), "the pool mixes grids or series", "Give its stores the same."
     if not run.spec.pool and len({store.spec.simulated for store in run.stores}) > 1:
         cause = "these inputs mix simulated months with observed ones"
         yield run.at("inputs"), cause, "Inputs are joined by month: use one kind."
@@ -176,26 +183,16 @@ def _sampling(run: TrainedRun) -> Iterator[Fault]:
 
 def _loss(run: TrainedRun) -> Iterator[Fault]:
     loss = run.spec.loss
-    if (loss.nino34 or loss.tendency) and "nino34" not in run.domain.scored_indices():
+    if run.indices and (loss.field or loss.equator) and not run.is_estimator:
+        yield (
+            run.at("loss"),
+            f"`{run.name}` predicts no field",
+            "Use `coefficients`, its own values, or `nino34`.",
+        )
+    if (loss.nino34 or loss.tendency) and "nino34" not in (run.indices or run.domain.scored_indices()):
         yield run.at("loss"), "the Niño-3.4 box is not in the domain", "Remove `nino34` and `tendency`."
     if loss.equator and not run.domain.cells(EQUATOR)[0]:
         yield run.at("loss"), "the domain has no cell within 5° of the equator", "Remove `equator`."
-
-
-def _plain_grid(run: TrainedRun) -> Iterator[Fault]:
-    if run.model is None or run.model.representation != "grid":
-        return
-    wavelet_only = {
-        "loss.bands": run.spec.loss.bands != BandWeights(),
-        "quantile_map": any(store.matched_to for store in run.stores),
-        "coefficient_rmse": "coefficient_rmse" in (run.spec.select.primary, *run.spec.select.guards),
-    }
-    for name in filter(wavelet_only.__getitem__, wavelet_only):
-        yield (
-            run.place,
-            f"`{name}` needs wavelets, and `{run.name}` sees the plain grid",
-            "Remove one of them.",
-        )
 
 
 def _windows(run: TrainedRun) -> Iterator[Fault]:
@@ -208,7 +205,7 @@ def _windows(run: TrainedRun) -> Iterator[Fault]:
     if tail and run.domain.context + run.domain.horizon >= months:
         cause = f"the {months} months of `train_tail` hold fewer than two windows"
         yield run.at("select"), cause, "Raise `select: {months: N}`, or shorten the context or the horizon."
-    if not tail and "months" in run.spec.select.given():
+    if run.selects_on and not tail and "months" in run.spec.select.given():
         yield run.at("select") / "months", "`months` would have no effect: it is the tail's", "Remove it."
 
 
@@ -220,11 +217,27 @@ def _parent(run: TrainedRun) -> Iterator[Fault]:
             f"the inputs hold {listed(run.channels)}, and those of `{parent.name}` {listed(parent.channels)}"
         )
         yield run.at("inputs"), cause, "Match them, or add `reinitialize: [first_convolution]`."
-    if (run.domain.grid, run.domain.context) != (parent.domain.grid, parent.domain.context):
+    if _names(run) != _names(parent):
+        cause = (
+            f"the inputs give {listed(_names(run))}, and those of `{parent.name}` {listed(_names(parent))}"
+        )
+        yield run.at("inputs"), cause, "Give them the same series, in the same order."
+    elif run.is_estimator and run.domain.horizon != parent.domain.horizon:
+        yield run.at("from"), f"`{parent.name}` was fitted for another horizon", "Use its domain."
+    elif (run.domain.grid, run.domain.context) != (parent.domain.grid, parent.domain.context):
         cause = f"`{parent.name}` was built for another grid or context"
         yield run.at("from"), cause, "Use its domain, or name what changes in `reinitialize`."
     if run.model and parent.model and _shape(run.model) != _shape(parent.model):
         yield run.at("model"), f"this model cannot load the weights of `{parent.name}`", "Leave `model` out."
+
+
+def _names(run: TrainedRun) -> list[str]:
+    return [
+        name
+        for store in run.seen_stores
+        if run.model and sees_names(run.model, store)
+        for name in store.offered
+    ]
 
 
 def _shape(model: ModelSpec) -> object:
@@ -259,5 +272,5 @@ def factors(run: TrainedRun) -> dict[str, Any]:
             "seed": run.seeds,
             "domain": run.domain,
         }
-        | {key: getattr(run.spec, key) for key in ("task", "masks", "head", "reinitialize")}
+        | {key: getattr(run.spec, key) for key in ("task", "masks", "head", "reinitialize", "vary")}
     )

@@ -1,4 +1,4 @@
-"""Rungs, candidates, twins and built-in runs."""
+"""Rungs, candidates, twins, ensembles and built-in runs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,11 +7,12 @@ from studyspec.baselines import BASELINES
 from studyspec.language.plugins import Plugin
 from studyspec.language.problems import Place, Problems, listed, suggest
 from studyspec.language.resolve.layers import Layer, Trail, Written, layer_of, places, stack, values, without
+from studyspec.language.resolve.models import sees_names, selection_for, with_defaults
 from studyspec.language.resolve.stores import Stores, domain_of
-from studyspec.language.schema.models import ModelSpec, PluginSpec
+from studyspec.language.schema.models import AnalogSpec, ModelSpec, Modes, PluginSpec
 from studyspec.language.schema.runs import SELECTORS, RungSpec
 from studyspec.language.scope import Definition, Scope
-from studyspec.language.study import BaselineRun, OutsideRun, Run, Store, TrainedRun
+from studyspec.language.study import BaselineRun, EnsembleRun, OutsideRun, Run, Store, TrainedRun
 
 ADOPTED = "adopted"
 LINKS = ("from_", "after", "continues")
@@ -62,7 +63,9 @@ class Runs:
     def resolve(self, definition: Definition) -> Run:
         if definition not in self._resolved:
             with self._trail.through(definition):
-                whole = {"twins": self._twin, "forecasts": self._outside}.get(definition.section)
+                whole = {"twins": self._twin, "forecasts": self._outside, "ensembles": self._ensemble}.get(
+                    definition.section
+                )
                 self._resolved[definition] = (whole(definition), {}) if whole else self._run(definition)
         return self._resolved[definition][0]
 
@@ -78,9 +81,18 @@ class Runs:
         spec = RungSpec.model_construct(**values(settings))
         model, plugin = self._model(layer, parent)
         stores = self._inputs(definition, layer)
+        inputs = stores[: 1 if spec.pool else None]
+        mode_stores, library = self._model_stores(layer, parent, definition.scope)
+        if model and stores:
+            model = with_defaults(model, plugin, inputs)
+            spec = spec.model_copy(update={"select": selection_for(spec.select, model.indices)})
+            if isinstance(model.representation, Modes):
+                mode_stores = mode_stores or tuple(store for store in inputs if not store.spec.series)
         orphaned = parent is None and not layer.keys().isdisjoint(LINKS)
         incomplete = orphaned or not stores or ("model" in layer and not model)
-        sources_damaged = any(source.damaged for source in filter(None, [protocol, *stores]))
+        sources_damaged = any(
+            source.damaged for source in filter(None, [protocol, *stores, *mode_stores, *library])
+        )
         run = TrainedRun(
             id=definition.id,
             place=definition.place,
@@ -88,13 +100,15 @@ class Runs:
             damaged=damaged or incomplete or sources_damaged or len(self.problems) > known,
             role="rung" if definition.section == "rungs" else "candidate",
             spec=spec,
-            domain=domain_of(definition.scope),
+            domain=stores[0].domain if stores else domain_of(definition.scope),
             stores=stores,
             model=model,
             parent=parent,
             parent_selector=selector,
             plugin=plugin,
             folder=(layer["weights"].scope if spec.weights else definition.scope).folder,
+            mode_stores=mode_stores,
+            library=library,
         )
         return run, layer
 
@@ -145,6 +159,22 @@ class Runs:
         model = definition.value
         return model, Plugin(model.type, definition.scope.folder) if isinstance(model, PluginSpec) else None
 
+    def _model_stores(
+        self, layer: Layer, parent: TrainedRun | None, user: Scope
+    ) -> tuple[tuple[Store, ...], tuple[Store, ...]]:
+        """Those of its EOFs and of its library. Weights mean nothing in other EOFs, so a child keeps them."""
+        modes: tuple[Store, ...] = parent.mode_stores if parent else ()
+        library: tuple[Store, ...] = parent.library if parent else ()
+        if definition := self._find("model", layer):
+            model, place, scope = definition.value, definition.place, definition.scope
+            if isinstance(model.representation, Modes) and model.representation.of:
+                modes = self._stores(
+                    Written(model.representation.of, place / "representation" / "of", scope), user
+                )
+            if isinstance(model, AnalogSpec):
+                library = self._stores(Written(model.library, place / "library", scope), user)
+        return modes, library
+
     def _inputs(self, definition: Definition, layer: Layer) -> tuple[Store, ...]:
         written = layer.get("pool") or layer.get("inputs")
         if written is None:
@@ -169,20 +199,44 @@ class Runs:
         own = run.domain, run.stores, definition.value, scope.folder
         return OutsideRun(run.id, definition.place, {}, run.damaged, "outside", *own)
 
+    def _ensemble(self, definition: Definition) -> Run:
+        scope, spec, place = definition.scope, definition.value, definition.place
+        members = [self.named(name, place / "of" / index, scope) for index, name in enumerate(spec.of)]
+        run, damaged = self.built_in(definition.id, self.stores.target(scope), scope), not all(members)
+        own = run.domain, run.stores, tuple(filter(None, members)), spec.dress
+        return EnsembleRun(run.id, place, {}, run.damaged or damaged, "ensemble", *own)
+
     def _twin(self, definition: Definition) -> Run:
         layer, place, scope = layer_of(definition), definition.place, definition.scope
         original = self.named(definition.value.of, place / "of", scope)
-        zeroed = self._stores(layer["zero_inputs"], scope)
         if not isinstance(original, TrainedRun) or original.role != "candidate":
             if original:
                 self.problems.add(place / "of", f"`{original.name}` is not a candidate", "Name a candidate.")
             return TrainedRun(definition.id, place, {}, True, "twin", domain_of(scope), (), RungSpec())
+        series = {
+            spelling: (position, name)
+            for position, store in reversed(list(enumerate(original.stores)))
+            for name in (store.offered if original.model and sees_names(original.model, store) else ())
+            for spelling in (name, f"{store.name}.{name}")
+            if spelling not in scope.visible["store"]
+        }
+        names = definition.value.zero_inputs
+        zeroed = self._stores(
+            replace(layer["zero_inputs"], value=[n for n in names if n not in series]), scope
+        )
         extra = {store.id: position for position, store in enumerate(original.stores) if position}
         if not original.damaged and any(store.id not in extra for store in zeroed):
-            names = listed(store.name for store in original.stores[1:]) or "none"
-            fix = f"A twin zeroes inputs after the first; those of `{original.name}` are: {names}."
+            inputs = listed(store.name for store in original.stores[1:]) or "none"
+            fix = (
+                f"A twin zeroes series, or inputs after the first; those of `{original.name}` are: {inputs}."
+            )
             self.problems.add(place / "zero_inputs", "this is not an extra input of the candidate", fix)
-        positions = tuple(sorted(extra[store.id] for store in zeroed if store.id in extra))
         return replace(
-            original, id=definition.id, place=place, role="twin", twin_of=original, zero_inputs=positions
+            original,
+            id=definition.id,
+            place=place,
+            role="twin",
+            twin_of=original,
+            zero_inputs=tuple(sorted(extra[store.id] for store in zeroed if store.id in extra)),
+            zero_series=tuple(sorted(series[name] for name in names if name in series)),
         )

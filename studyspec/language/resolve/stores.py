@@ -2,7 +2,7 @@
 
 from studyspec.language.problems import Place, Problems, listed
 from studyspec.language.resolve.layers import Layer, Trail, layer_of, places, values, without
-from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.domain import Domain, Grid, Splits
 from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.scope import Definition, Scope
 from studyspec.language.study import Store
@@ -45,6 +45,11 @@ class Stores:
         definition = self._target(scope)
         return self.resolve(definition, scope) if definition else None
 
+    def judged_domain(self, scope: Scope) -> Domain:
+        """The spec's, as the target has it."""
+        target = self.target(scope)
+        return target.domain if target else domain_of(scope)
+
     def _build(self, definition: Definition, user: Scope) -> Store:
         layer, damaged = self._layers(definition)
         if "allowed_use" not in layer and not damaged:
@@ -56,15 +61,17 @@ class Stores:
             with self._trail.through(definition):
                 matched_to = self.named(match.value, match.place, match.scope, user)
         origin = next((layer[key].scope for key in ("path", "members") if key in layer), definition.scope)
+        spec = StoreSpec.model_construct(**values(layer))
+        own = Grid.of_series(list(spec.series)) if spec.series else spec.domain
         return Store(
             id=definition.id,
             place=definition.place,
             places=places(layer),
             damaged=damaged or "allowed_use" not in layer or splits_of(user) is _NO_SPLITS,
-            spec=StoreSpec.model_construct(**values(layer)),
+            spec=spec,
             folder=origin.folder,
             splits=splits_of(user),
-            domain=domain_of(user),
+            domain=domain_of(user).on(own) if own else domain_of(user),
             matched_to=matched_to,
         )
 
@@ -90,7 +97,8 @@ class Stores:
         if scope.spec.target:
             return scope.find("store", scope.spec.target, scope.document.at("target"))
         inherited = list(dict.fromkeys(filter(None, map(self._target, scope.uses))))
-        options = inherited or [d for d in scope.own("store") if self.resolve(d, scope).observed]
+        observed = [d for d in scope.own("store") if self.resolve(d, scope).observed]
+        options = inherited or [d for d in observed if not self.resolve(d, scope).spec.domain] or observed
         if len(options) > 1 and not scope.document.is_damaged("target"):
             cause = f"several stores are observed: {listed(d.name for d in options)}"
             self.problems.add(

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from studyspec.baselines import CLIMATOLOGY
 from studyspec.language.problems import Place, Problems, listed
 from studyspec.language.resolve.runs import ADOPTED, Runs
-from studyspec.language.resolve.stores import Stores, domain_of, splits_of
+from studyspec.language.resolve.stores import Stores, splits_of
 from studyspec.language.schema.rules import ComparisonSpec, ConsultationSpec, Thresholds
 from studyspec.language.scope import Definition, Scope
 from studyspec.language.study import Comparison, Consultation, Diagnostic, Run, Study, trained_among
@@ -29,7 +30,7 @@ class Studies:
     def _study(self, scope: Scope, upstream: dict[str, Study]) -> Study:
         study = Study(
             scope=scope,
-            domain=domain_of(scope),
+            domain=self.stores.judged_domain(scope),
             splits=splits_of(scope),
             bootstrap=scope.setter("bootstrap").spec.bootstrap,
             baselines=scope.setter("baselines").spec.baselines,
@@ -45,8 +46,14 @@ class Studies:
             upstream=upstream,
             waits_for=(),
         )
-        owners = {run.study for run in study.reached_runs() if run.role in ("candidate", "twin", "outside")}
+        owners = {
+            run.study
+            for run in study.reached_runs()
+            if run.role in ("candidate", "twin", "outside", "ensemble")
+        }
         needed = owners | self.runs.decisions_used.get(scope, set())
+        if study.probabilistic and not study.lists_baselines:
+            study = replace(study, baselines=(*study.baselines, CLIMATOLOGY))
         return replace(study, waits_for=tuple(name for name in upstream if name in needed))
 
     def _final_model(self, scope: Scope) -> Run | None:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from studyspec.language.schema.base import MonthRange, NonNegative, Number, Section, one_or_several
+from studyspec.language.schema.domain import Index
 
 
 class Convention(Section):
@@ -55,6 +56,19 @@ class ForecastMeaning(Section):
         False, description="Remove each start month's and lead's mean error in the fitted months."
     )
 
+    def mismatch(self, index: Index) -> tuple[str, str] | None:
+        """Why the file's values cannot be taken as this index, and the fix."""
+        if self.mean == 3 and (index.mean, index.centred) != (3, self.centred):
+            kind, setting = ("centred", ", centred: true") if self.centred else ("trailing", "")
+            cause = f"the file holds {kind} three-month means, and the index is defined otherwise"
+            return cause, f"Define it alike under `domain.indices`, with `mean: 3{setting}`."
+        if self.mean is None and index.centred:
+            cause = (
+                "the index is a centred three-month mean, and the spec does not say if the file's values are"
+            )
+            return cause, "Add `mean: 3, centred: true` if they are, or `mean: 1` if they are monthly."
+        return None
+
 
 class ForecastSpec(ForecastMeaning, ForecastContents, Convention):
     path: str = Field(description="NetCDF, a table as text, or an Excel workbook.")
@@ -68,4 +82,4 @@ class ForecastSpec(ForecastMeaning, ForecastContents, Convention):
     @property
     def gridded(self) -> bool:
         """Whether it may be. Only the file can tell if it is."""
-        return not self.is_table and "index" not in self.model_fields_set
+        return not self.is_table and "index" not in self.model_fields_set and self.mean != 3

@@ -40,7 +40,9 @@ class Spec(Section):
     ensembles: dict[Name, EnsembleSpec] = Field({}, description="Runs that combine others.")
     diagnostics: dict[Name, DiagnosticSpec] = Field({}, description="Training-only measurements.")
     baselines: Names = Field(
-        ("persistence", "zero", "lim"), min_length=1, description="The built-in runs that every look scores."
+        ("persistence", "zero", "lim", "damped_persistence", "seasonal_lim"),
+        min_length=1,
+        description="The built-in runs that every look scores. A study of ensembles adds `climatology`.",
     )
     thresholds: dict[Name, Thresholds] = Field({}, description="Adoption rules.")
     bootstrap: Bootstrap = Field(Bootstrap(), description="How intervals are made.")

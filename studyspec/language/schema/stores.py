@@ -57,7 +57,7 @@ def _members_form(value: Any) -> str:
     return "<glob>" if isinstance(value, str) else "<mapping>"
 
 
-Members = Annotated[
+MembersOrigin = Annotated[
     Annotated[str, Tag("<glob>")]
     | Annotated[dict[str, Member], Field(min_length=1, max_length=MAX_MEMBERS), Tag("<mapping>")],
     Discriminator(_members_form),
@@ -126,7 +126,7 @@ class StoreSpec(Section):
     like: str | None = Field(None, description="A store whose settings this one starts from.")
     path: str | None = Field(None, description="A file, glob or Zarr store; absolute or under `--data`.")
     package: str | None = Field(None, description="An installed Python package that holds `path`.")
-    members: Members | None = Field(
+    members: MembersOrigin | None = Field(
         None, description="An ensemble: a glob with one member per `source_id`, or a mapping of names."
     )
     simulator: Simulator | None = Field(None, description="Synthetic fields instead of files.")
@@ -172,7 +172,7 @@ class StoreSpec(Section):
         None, description="Months, or `{years: N}` for the latest fitted years. Default: all fitted months."
     )
     detrend: Detrending = Field(False, description="Remove each cell's trend: `true` is linear.")
-    holdout: Names = Field((), description="Members that never train.")
+    holdout: Names = Field((), description="MembersOrigin that never train.")
     modes: Annotated[Count, Field(le=200)] | None = Field(
         None, description="Reduce an extra input to this many leading EOFs."
     )

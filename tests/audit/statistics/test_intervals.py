@@ -18,7 +18,7 @@ from studyspec.language.schema.rules import Bootstrap
 from studyspec.months import month_name
 
 DOMAIN, QUICK = Domain(), Bootstrap(resamples=100)
-METRICS = list(metrics_of(DOMAIN))
+METRICS = [name for name, metric in metrics_of(DOMAIN).items() if not metric.probabilistic]
 
 # Each window's mean squared error on ERSSTv5, issued 2011-12 to 2014-10, against a 1981-2010 climatology.
 PERSISTENCE = """.48494 .34866 .31419 .31003 .28989 .27827 .35462 .36009 .34659 .30307 .24238 .20314 .15283

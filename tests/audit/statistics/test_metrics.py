@@ -86,7 +86,7 @@ def test_persistence_up_to_round_off_has_no_correction_and_no_wins(world):
 def test_absent_and_nan_statistics_leave_only_their_metrics_undefined(world):
     stats = world.stats(world.forecast())
     del stats.columns["equator_forecast_mean"]
-    stats.columns["persistence_mse"][1, 3, 5] = np.nan
+    stats.columns["persistence_mse"][:] = np.nan
     undefined = {name for name, value in scores(stats, DOMAIN).items() if value is None}
     assert undefined == {"equator_amplitude", "windows_beating_persistence"}
 

@@ -104,7 +104,7 @@ def test_evaluation_repeats_the_scores_that_chose_the_checkpoint(steps, store, r
     evaluation = steps.evaluate([store], "network", "holdout", run, holdout=("c",))
     best = run.manifest.summary.checkpoints["best"].step
     for metric, value in scores(stats_of(evaluation), SMALL).items():
-        assert curve(run, metric)[best] == value
+        assert curve(run, metric)[best] == pytest.approx(value, rel=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from torch.nn import functional as F
 
 from studyspec.language.schema.models import EarthformerSpec
 from studyspec.runtime.models.dropout import Dropout
+from studyspec.runtime.models.earthformer import attention, linear
 from studyspec.runtime.models.earthformer.attention import COLUMNS, MONTHS, ROWS, SelfAttention
-from studyspec.runtime.models.earthformer.layers import Upsample
+from studyspec.runtime.models.earthformer.layers import ConvBlock, Upsample
 from studyspec.runtime.models.earthformer.linear import Linear
 from studyspec.runtime.models.network import Geometry, build_network
 
@@ -20,6 +21,12 @@ SMALL = Geometry(context=3, horizon=4, rows=8, columns=16, in_channels=2, out_ch
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(params=[False, True], ids=["AVX2", "AVX-512"])
+def either_processor(request, monkeypatch):
+    for module in attention, linear:
+        monkeypatch.setattr(module, "HAS_AVX512", request.param)
 
 
 def spec(**settings):
@@ -106,8 +113,11 @@ def test_initial_values(name, deviation):
     assert values.square().mean().sqrt().item() == pytest.approx(deviation, rel=3 / math.sqrt(values.numel()))
 
 
-def test_linear_is_a_matrix_product():
-    layer, x = Linear(5, 7), torch.randn(2, 5, 3, requires_grad=True)
+@pytest.mark.usefixtures("either_processor")
+@pytest.mark.parametrize("training", [False, True])
+def test_linear_is_a_matrix_product(training, monkeypatch):
+    monkeypatch.setattr(linear, "_FEW_WEIGHTS", 0)
+    layer, x = Linear(5, 7).train(training), torch.randn(2, 5, 3, requires_grad=True)
     torch.nn.init.normal_(layer.bias)
     plain = x.mT @ layer.weight.T + layer.bias
     assert_same_values_and_gradients(layer(x.mT), plain, [x, *layer.parameters()])
@@ -121,13 +131,21 @@ def test_upsample_is_nearest_neighbours_then_a_convolution(rows):
     assert_same_values_and_gradients(layer(x)[0], plain.permute(0, 2, 3, 1), [x, *layer.parameters()])
 
 
+@pytest.mark.parametrize("width", [16, 32])
+def test_a_convolution_block_in_either_layout(width):
+    layer, x = ConvBlock(3, width), torch.randn(1, 2, 4, 6, 3, requires_grad=True)
+    plain = F.leaky_relu(layer.norm(layer.conv(x[0].permute(0, 3, 1, 2).contiguous())), 0.1)
+    assert_same_values_and_gradients(layer(x)[0], plain.permute(0, 2, 3, 1), [x, *layer.parameters()])
+
+
 def plain_attention(layer, x):
     lines = layer.norm(x).movedim(layer.axis, -2)
     length = lines.shape[-2]
     span = min(layer.span, length)
     spans = F.pad(lines, (0, 0, 0, -length % span)).unflatten(-2, (-1, span))
     q, k, v = (
-        part.unflatten(-1, (layer.heads, -1)).transpose(-2, -3) for part in layer.qkv(spans).chunk(3, -1)
+        part.unflatten(-1, (layer.heads.count, -1)).transpose(-2, -3)
+        for part in layer.qkv(spans).chunk(3, -1)
     )
     offsets = torch.tensor([[i - j + layer.span - 1 for j in range(span)] for i in range(span)])
     attended = F.scaled_dot_product_attention(q, k, v, layer.offset_bias[offsets].permute(2, 0, 1))
@@ -136,8 +154,10 @@ def plain_attention(layer, x):
 
 
 @pytest.mark.parametrize(("axis", "span"), list(itertools.product([MONTHS, ROWS, COLUMNS], [1, 2, 4, 6])))
-def test_attention_over_short_whole_and_padded_spans(axis, span):
-    layer = SelfAttention(spec(dropout=0), 16, axis, span)
+@pytest.mark.usefixtures("either_processor")
+@pytest.mark.parametrize("heads", [1, 4])  # one is wide, and its longest products are not tiny
+def test_attention_over_short_whole_and_padded_spans(axis, span, heads):
+    layer = SelfAttention(spec(dropout=0, heads=heads), 16, axis, span)
     torch.nn.init.normal_(layer.offset_bias)
     x = torch.randn(2, 5, 4, 3, 16, requires_grad=True)
     assert_same_values_and_gradients(layer(x), plain_attention(layer, x), [x, *layer.parameters()])

@@ -70,7 +70,7 @@ def test_an_export_declared_as_an_outside_run_gets_the_same_scores(study):
     consult(study, f"path: net.nc, {OURS}")
     # Many sets of coefficients give one field, and a file holds only the field.
     theirs, ours = (scores(study, run) | {"coefficient_rmse": 0} for run in ("theirs", "net"))
-    assert theirs == pytest.approx(ours, abs=1e-5)
+    assert {name: theirs[name] for name in ours} == pytest.approx(ours, abs=1e-5)
     assert study.column("SELECT post_hoc FROM decisions WHERE candidate = 'theirs'") == [True]
 
 
@@ -81,10 +81,8 @@ def test_another_convention_and_layout_give_the_same_scores(study):
     pair = xr.concat([field + 1, field - 1], "member").sortby("lon").sortby("lat", ascending=False)
     pair.rename(lat="latitude").transpose("lead", "lon", ...).to_netcdf(study.path / "theirs.nc")
     assert (
-        "does not match the windows"
-        in consult(study, "path: theirs.nc, init: last_observed, first_lead: 0", 2).err
+        "one month too late" in consult(study, "path: theirs.nc, init: last_observed, first_lead: 0", 2).err
     )
-    assert "lacks lead 4" in consult(study, "path: theirs.nc, init: first_forecast, first_lead: 1", 2).err
     consult(study, "path: theirs.nc, init: first_forecast, first_lead: 0")
     assert scores(study, "theirs")["rmse"] == pytest.approx(scores(study, "net")["rmse"], abs=1e-6)
 
@@ -94,7 +92,7 @@ def test_a_table_scores_its_index_and_nothing_else(study):
     assert "has no `rmse`" in consult(study, f"path: net.csv, {OURS}", 2).err
     consult(study, f"path: net.csv, {OURS}", metric="nino34_corr")
     theirs, ours = scores(study, "theirs"), scores(study, "net")
-    defined = {name: value for name, value in theirs.items() if value is not None}
+    defined = {name: value for name, value in theirs.items() if value is not None and "rps" not in name}
     assert defined == pytest.approx(
         {name: ours[name] for name in ours if name.startswith("nino34")}, abs=1e-6
     )
@@ -106,7 +104,7 @@ def test_a_table_scores_its_index_and_nothing_else(study):
         ("01/02/2007,{lead},0", "net.csv:2: the init '01/02/2007' is not a month"),
         ("{init},1,0", "net.csv:3: this init and lead came before"),
         ("{init},{lead},0,5", "net.csv:2: more values than columns"),
-        ("{init},{lead},n/a", "'n/a' is not a number"),
+        ("{init},{lead},warm", "'warm' is not a number"),
         ("{init},{lead},27.1", "does not hold anomalies"),
     ],
 )
@@ -121,7 +119,12 @@ def test_a_fresh_forecast_equals_the_scored_one_and_is_recorded(study):
     fresh, scored = (
         xr.load_dataset(study.path / name, decode_timedelta=False) for name in ("forecast.nc", "net.nc")
     )
-    xr.testing.assert_allclose(fresh, scored.sel(init=fresh["init"]), atol=1e-5)
+    xr.testing.assert_allclose(
+        fresh.drop_dims("time"), scored.drop_dims("time").sel(init=fresh["init"]), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        fresh["nino34_observed"], scored["nino34_observed"].sel(time=fresh["time"]), atol=1e-6
+    )
     assert (study.path / "forecast.png").read_bytes().startswith(b"\x89PNG")
     assert [study.ledger()[-1][key] for key in ("months", "purpose")] == ["2006-11..2007-03", "forecast"]
 

@@ -90,7 +90,7 @@ def test_scores_of_a_network_that_predicts_zero(steps):
 
 def test_the_network_never_sees_a_hidden_value(steps, monkeypatch):
     seen, call = [], Predictor.__call__
-    monkeypatch.setattr(Predictor, "__call__", lambda self, values: seen.append(values) or call(self, values))
+    monkeypatch.setattr(Predictor, "__call__", lambda self, x, month: seen.append(x) or call(self, x, month))
     store = steps.simulated_store()
     steps.train([store, store], task="masked", masks=["future_gap"])
     values = torch.cat(seen)
