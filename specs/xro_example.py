@@ -4,6 +4,7 @@ It needs the `xro` package (CC BY 4.0): `pip install 'studyspec[xro]'`. Its firs
 temperature and heat content. Write `type: xro_example:Xro`, with `representation: indices`.
 """
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,18 +40,19 @@ class Xro:
         positions = month[0] - 1 + np.cumsum(steps) - steps[0]
         record = np.full((positions[-1] + 1, len(self.names)), np.nan)
         record[positions] = states[:, -1]
-        first_january = next(
-            at for at in positions if at % 12 == 0
-        )  # XRO counts its seasons from the first month
-        self.fitted = self.model.fit_matrix(self._dataset(record[first_january:], 1), **self.terms)
+        # XRO counts its seasons from the first month.
+        first_january = next(at for at in positions if at % 12 == 0)
+        with warnings.catch_warnings(action="ignore"):  # XRO calls xarray in ways that it has deprecated
+            self.fitted = self.model.fit_matrix(self._dataset(record[first_january:], 1), **self.terms)
 
     def predict(self, contexts: Array, month: Array) -> Array:
         forecasts = []
         for state, own in zip(self._windows(contexts)[:, -1], month, strict=True):
             start = self._dataset(state[None], own)
-            found = self.model.reforecast(
-                self.fitted, start, n_month=self.geometry.horizon, noise_type="zero"
-            )
+            with warnings.catch_warnings(action="ignore"):
+                found = self.model.reforecast(
+                    self.fitted, start, n_month=self.geometry.horizon, noise_type="zero"
+                )
             forecasts.append([found[name].to_numpy().ravel()[1:] for name in self.geometry.outputs])
         return np.transpose(forecasts, (0, 2, 1))
 

@@ -1,6 +1,10 @@
 studyspec: 1
 study: {{ study | yaml }}
-title: Does a small Earthformer forecast better than persistence?
+{% if index %}
+title: Does a linear model that follows the seasons forecast {{ index }} better than simpler ones?
+{% else %}
+title: Does a small Earthformer forecast better than a seasonal linear model?
+{% endif %}
 
 {% if domain %}
 domain: {{ domain | yaml }}
@@ -18,6 +22,22 @@ stores:
 {% endfor %}
     allowed_use: observed
 
+{% if index %}
+models:
+  linear: {type: seasonal_lim}    # or mlp, or your own network or estimator
+
+candidates:
+  all_series: {model: linear}
+
+thresholds:
+  adoption:
+    primary: {metric: {{ index }}_corr, min_effect: 0.02}
+
+consultations:
+  first:
+    references: [damped_persistence, lim]
+    candidates: [all_series]
+{% else %}
 models:
   small: {type: earthformer, width: 16, dropout: 0}
 
@@ -39,7 +59,8 @@ thresholds:
 
 consultations:
   first:
-    reference: persistence
+    references: [persistence, seasonal_lim]
     candidates: [network]
+{% endif %}
     thresholds: adoption
     branches: {otherwise: stop}

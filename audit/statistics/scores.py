@@ -25,9 +25,12 @@ class Scorer:
 
     @classmethod
     def of(cls, name: str, domain: Domain, leads: tuple[int, int] | None = None) -> "Scorer":
-        if name not in (known := scorers(domain)):
+        if name not in (known := metrics_of(domain)):
             raise InputError(f"there is no metric {name!r} on this domain; choose from {', '.join(known)}")
-        return cls(known[name].metric, slice(leads[0] - 1, leads[1])) if leads else known[name]
+        metric = known[name]
+        if metric.index and metric.index_leads and not leads:
+            leads = domain.scored_indices()[metric.index].leads
+        return cls(metric, slice(leads[0] - 1, leads[1]) if leads else slice(None))
 
     def on_shared(self, runs: Sequence[WindowStats]) -> tuple["Scorer", list[WindowStats]]:
         """Itself and the runs, cut to the windows and leads that all of them forecast.
@@ -38,7 +41,7 @@ class Scorer:
             np.asarray(np.isfinite(_statistics(self.metric, run)).all(axis=(0, 1)))[:, self.leads]
             for run in runs
         ]
-        present = np.asarray(np.logical_and.reduce([mask for mask in masks if mask.any()] or [True]))
+        present = np.all([mask for mask in masks if mask.any()], axis=0)
         if present.all():
             return self, list(runs)
         windows, leads = shared_coverage(present)
@@ -68,11 +71,7 @@ class Scorer:
 
 
 def scorers(domain: Domain) -> dict[str, Scorer]:
-    leads = {name: slice(box.leads[0] - 1, box.leads[1]) for name, box in domain.scored_indices().items()}
-    return {
-        name: Scorer(metric, leads[metric.index] if metric.index and metric.index_leads else slice(None))
-        for name, metric in metrics_of(domain).items()
-    }
+    return {name: Scorer.of(name, domain) for name in metrics_of(domain)}
 
 
 def applied(formula: Callable[..., Array], means: Array) -> Array:

@@ -1,6 +1,6 @@
 """Forecasts reduced to per-window, per-lead statistics, in float64."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,12 @@ from studyspec.runtime.stores.regions import EQUATORIAL, FIELD
 
 Columns = dict[str, Array]
 _ROWS = {"field": FIELD, "equator": EQUATORIAL}
+_CELLS_AT_ONCE = 2304
 
 
-def field_columns(forecast: Any, observed: Any, last: Any, weights: Any) -> dict[str, Any]:
+def field_columns(
+    forecast: Any, observed: Any, last: Any, weights: Any, regions: Collection[str] = _ROWS
+) -> dict[str, Any]:
     """Each as something that broadcasts to (window, lead).
 
     All arguments are float64, and either NumPy's or on one device. `last` is the month of issue.
@@ -26,7 +29,7 @@ def field_columns(forecast: Any, observed: Any, last: Any, weights: Any) -> dict
     return {
         name: statistic.of(values) @ weights[_ROWS[statistic.region]]
         for name, statistic in field_statistics().items()
-        if statistic.of
+        if statistic.of and statistic.region in regions
     }
 
 
@@ -44,8 +47,15 @@ def mean_columns(forecast: Forecast, windows: Windows, batch: slice) -> Columns:
     if forecast.field is None:
         return columns
     contexts, targets = windows.split(windows.anomalies)
-    given = (values.astype(float) for values in (forecast.field, targets[batch], contexts[batch, -1:]))
-    return columns | field_columns(next(given), next(given), next(given), windows.weights)
+    fields = forecast.field, targets[batch], contexts[batch, -1:]
+    # A large grid is taken in pieces, which stay in the processor's cache.
+    for first in range(0, len(windows.ocean), _CELLS_AT_ONCE):
+        cells = slice(first, first + _CELLS_AT_ONCE)
+        values, observed, last = (one[..., cells].astype(float) for one in fields)
+        regions = [region for region, row in _ROWS.items() if not first or windows.weights[row, cells].any()]
+        for name, part in field_columns(values, observed, last, windows.weights[:, cells], regions).items():
+            columns[name] = columns.get(name, 0) + part
+    return columns
 
 
 def spread_columns(members: Members, edges: Sequence[Array], windows: Windows, batch: slice) -> Columns:

@@ -25,14 +25,14 @@ def run_steps(
     failures: dict[str, StudyError] = {}
     running = built = 0
     while (ready := sorted([*ready, *graph.get_ready()], key=position.__getitem__)) or running:
-        if ready and running < executor.capacity:
+        if ready and running + executor.slots(requests[position[ready[0]]]) <= executor.capacity:
             request = requests[position[ready.pop(0)]]
             progress.started(request.step)
             executor.submit(request)
-            running += 1
+            running += executor.slots(request)
             continue
         request, failure = executor.wait()
-        running -= 1
+        running -= executor.slots(request)
         progress.finished(request.step, failed=failure is not None)
         if failure:
             failures[request.step.label] = failure

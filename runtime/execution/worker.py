@@ -4,7 +4,8 @@ import pkgutil
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from filelock import FileLock
@@ -89,9 +90,25 @@ def _build(request: StepRequest, gate: DataGate, progress: Callable[[int, int], 
         progress=progress,
     )
     started, resumed = time.perf_counter(), any(job.snapshots.glob("*"))
-    summary = run_job(job)
-    provenance = _provenance(request.device, time.perf_counter() - started, resumed)
+    with _threads_for(step):
+        summary = run_job(job)
+        provenance = _provenance(request.device, time.perf_counter() - started, resumed)
     Artifact.publish(out, workspace.artifacts / bound.key, _manifest(bound, job, summary, provenance))
+
+
+@contextmanager
+def _threads_for(step: Step) -> Iterator[None]:
+    if step.takes_all_cores or not any(one.kind == "train" for one in (step, *step.models)):
+        yield
+        return
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _refuse_edits(bound: BoundStep) -> None:

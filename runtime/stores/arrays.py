@@ -1,11 +1,11 @@
 """One Zarr group for each member of an artifact, named by position since names are users' text."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
 
 from studyspec.audit.storage.artifacts import Artifact
@@ -31,6 +31,8 @@ _DIMENSIONS = {
 
 def write_member(folder: Path, position: int, arrays: Mapping[str, Array]) -> None:
     """Each array is one plain chunk: it is hashed whole before use, and floats hardly compress."""
+    import zarr  # it is slow to import
+
     group = zarr.open_group(folder / _group(position), mode="w")
     for name, array in arrays.items():
         group.create_array(
@@ -45,7 +47,10 @@ def write_member(folder: Path, position: int, arrays: Mapping[str, Array]) -> No
 
 def read_array(artifact: Artifact, member: str, name: str) -> Array:
     path = artifact.path(f"{_group(artifact.summary(StoreSummary).members.index(member))}/{name}")
-    return np.asarray(zarr.open_array(path, mode="r", zarr_format=3)[:])
+    # Its one chunk is read directly, which takes a twentieth of the library's time. Every step reads several.
+    about = json.loads((path / "zarr.json").read_bytes())
+    chunk = path.joinpath("c", *["0"] * len(about["shape"]))
+    return np.fromfile(chunk, np.dtype(about["data_type"]).newbyteorder("<")).reshape(about["shape"])
 
 
 def read_member(artifact: Artifact, member: str, wanted: type) -> dict[str, Array]:

@@ -20,7 +20,10 @@ from studyspec.cli.options import (
 from studyspec.cli.terminal import print_outputs
 
 Rehearse = Annotated[bool, typer.Option("--rehearse", help="Take every branch on small synthetic data.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Run up to N steps at once.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", metavar="N", help="Run up to N steps at once. Default: as many as pay off."),
+]
 ExecutorName = Annotated[Literal["local", "slurm"], typer.Option("--executor", help="Where steps run.")]
 SiteFile = Annotated[Path | None, typer.Option("--site", metavar="FILE", help="What Slurm jobs ask for.")]
 

@@ -44,6 +44,7 @@ def starter_spec(path: Path, data: str | None) -> str:
         splits=(_hindcast_splits(about["months"]) if data else None) or _splits(about["months"]),
         domain=domain.model_dump(mode="json", exclude_defaults=True),
         has_nino34="nino34" in domain.scored_indices(),
+        index=next(iter(sorted(about["store"].get("series", ()), key=lambda name: name != "nino34")), None),
     )
 
 

@@ -5,9 +5,9 @@ statistics over windows, however those are weighted. Both use arithmetic alone, 
 PyTorch, and `validate` needs neither.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from studyspec.language.schema.domain import Domain
@@ -170,14 +170,18 @@ METRICS = {
 }
 
 
-def metrics_of(domain: Domain) -> dict[str, Metric]:
+def metrics_of(domain: Domain) -> Mapping[str, Metric]:
     """Every metric of the domain: those of the field, and then those of each index."""
-    found = {name: metric for name, metric in METRICS.items() if "{index}" not in name and not domain.series}
-    for index in domain.scored_indices():
-        for name, metric in METRICS.items():
-            if "{index}" in name:
-                label = metric.label.format(index=index_label(index))
-                found[name.format(index=index)] = replace(metric, label=label, index=index)
+    return _metrics_for(tuple(domain.scored_indices()), not domain.series, tuple(METRICS))
+
+
+@lru_cache(maxsize=64)
+def _metrics_for(indices: tuple[str, ...], has_field: bool, names: tuple[str, ...]) -> Mapping[str, Metric]:
+    found = {name: METRICS[name] for name in names if "{index}" not in name and has_field}
+    for index in indices:
+        for name in (name for name in names if "{index}" in name):
+            label = METRICS[name].label.format(index=index_label(index))
+            found[name.format(index=index)] = replace(METRICS[name], label=label, index=index)
     return found
 
 

@@ -69,12 +69,15 @@ class ModelFactory(StoreFactory):
             return self._steps[label]
         settings, weights = self.model_settings(run, run.seeds[replicate]), run.spec.weights
         inputs = self._model_inputs(run, settings)
+        one_thread = self._is_one_of_many(run) or not settings.model.sees_maps
         file = (
             self._file(run.folder, weights.path)
             if weights and getattr(settings, "weights_sha256", None)
             else None
         )
-        return self.once(Step(label, settings, inputs, None, file, run.plugin, self._training(run)))
+        return self.once(
+            Step(label, settings, inputs, None, file, run.plugin, self._training(run), one_thread)
+        )
 
     def model_settings(self, run: TrainedRun, seed: int) -> ModelSettings:
         assert run.model
@@ -124,6 +127,10 @@ class ModelFactory(StoreFactory):
             library = self.data(run.library, "train", "train", wavelets=False)
             inputs |= {f"library.{role}": steps for role, steps in library.items()}
         return inputs
+
+    def _is_one_of_many(self, run: TrainedRun) -> bool:
+        fold, splits = self._fold_of(run), self.study.splits
+        return len(run.seeds) > 1 or bool(fold and splits.folds and splits.folds.scheme != "fixed")
 
     def _training(self, run: TrainedRun) -> Workload:
         training = scored = 0

@@ -78,6 +78,8 @@ class Step:
     """Imported weights, whose hash is a setting, or outside forecasts, whose hash is the step's data."""
     plugin: Plugin | None = None
     workload: Workload = Workload()
+    one_thread: bool = False
+    """For a network that is small, or has siblings in other folds or seeds to run beside it."""
 
     @property
     def kind(self) -> str:
@@ -103,6 +105,11 @@ class Step:
     def opens(self) -> bool:
         """Whether it sees validation or test values."""
         return any(reading.part != "train" for reading in self.readings)
+
+    @property
+    def takes_all_cores(self) -> bool:
+        """Any other step runs on one thread, so that its result does not depend on the machine's cores."""
+        return any(step.kind == "train" and not step.one_thread for step in (self, *self.models))
 
     @property
     def models(self) -> list["Step"]:

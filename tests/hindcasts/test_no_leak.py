@@ -12,7 +12,6 @@ from support.hindcasts import BLOCKED, NETWORK, ROLLING, hindcast
 from support.ocean import write_ocean
 
 FITTED = ", detrend: quadratic, climatology: {years: 6}"
-BASELINES = "baselines: [persistence, lim, seasonal_lim, damped_persistence]\n"
 
 
 def run_on(path, splits, scrambled=None):
@@ -22,7 +21,8 @@ def run_on(path, splits, scrambled=None):
     record = xr.load_dataset(path / "sst.nc")
     record["sst"][[200, 256, 270], 6:10, 13:17] = np.nan
     record.to_netcdf(path / "sst.nc")
-    folder = hindcast(Folder(path), splits, NETWORK + BASELINES, f"{FITTED}, missing_tolerance: 0.05")
+    folder = hindcast(Folder(path), splits, NETWORK, f"{FITTED}, missing_tolerance: 0.05")
+    folder.edit("zero, lim]", "lim, seasonal_lim, damped_persistence]")
     folder.run("execute")
     return folder
 

@@ -1,9 +1,11 @@
 """Where steps run."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from studyspec.errors import StudyError
+from studyspec.plan.steps import Step
 from studyspec.runtime.execution.progress import Progress
 from studyspec.runtime.execution.worker import StepRequest, perform
 from studyspec.runtime.gate import DataGate
@@ -19,6 +21,13 @@ class Executor(ABC):
     @abstractmethod
     def wait(self) -> tuple[StepRequest, StudyError | None]:
         """The next request to end, with its failure if it has one."""
+
+    def expect(self, requests: Sequence[StepRequest], seconds: Callable[[Step], float]) -> None:  # noqa: B027
+        """Called before each group of requests."""
+
+    def slots(self, request: StepRequest) -> int:
+        """How much of the capacity it takes."""
+        return 1
 
     def close(self) -> None:  # noqa: B027
         """Called when the command ends, however it ends."""

@@ -45,8 +45,9 @@ class Worker:
 class Workers(Executor):
     """Each worker starts when there is first work for it, and is then kept, with its libraries loaded."""
 
-    def __init__(self, capacity: int, progress: Progress) -> None:
+    def __init__(self, capacity: int, progress: Progress, threads: int | None = None) -> None:
         self.capacity, self._progress = capacity, progress
+        self._threads = {"OMP_NUM_THREADS": str(threads)} if threads else {}
         self._workers: dict[int, Worker] = {}
         self._requests: dict[int, StepRequest] = {}
 
@@ -55,7 +56,7 @@ class Workers(Executor):
         if slot in self._workers and self._workers[slot].process.poll() is not None:
             self._workers.pop(slot).stop()
         if slot not in self._workers:
-            self._workers[slot] = Worker(share(slot, self.capacity, request.device))
+            self._workers[slot] = Worker(share(slot, self.capacity, request.device) | self._threads)
         self._requests[slot] = request
         with suppress(ConnectionError):  # `wait` finds that it has died
             self._workers[slot].channel.send(request)

@@ -1,6 +1,7 @@
 """Where and when: the grid, the windows, the index boxes and the splits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -176,16 +177,9 @@ class Domain(Grid):
             update={key: getattr(grid, key) for key in Grid.model_fields} | {"indices": indices}
         )
 
-    def scored_indices(self) -> dict[str, Index]:
+    def scored_indices(self) -> Mapping[str, Index]:
         """Every index that can be scored here, with its leads cut to the horizon."""
-        known = {"nino34": NINO34} if self.has("nino34", NINO34) else {}
-        known = (dict.fromkeys(self.series, Index()) or known) | self.indices
-        return {
-            name: index.model_copy(
-                update={"leads": tuple(min(lead, index.last_lead(self.horizon)) for lead in index.leads)}
-            )
-            for name, index in known.items()
-        }
+        return _scored_indices(self.space(), tuple(self.indices.items()), self.horizon)
 
     def windows(self, months: Months) -> int:
         """How many forecast windows lie wholly inside the months."""
@@ -194,6 +188,17 @@ class Domain(Grid):
     def masked_tail(self, months: Months) -> int:
         """How many of a store's last months a masked run is selected on: a tenth, and at least a window."""
         return max(self.context, len(months) // 10)
+
+
+@lru_cache(maxsize=64)
+def _scored_indices(grid: Grid, declared: tuple[tuple[str, Index], ...], horizon: int) -> Mapping[str, Index]:
+    usual = dict.fromkeys(grid.series, Index()) or ({"nino34": NINO34} if grid.has("nino34", NINO34) else {})
+    return {
+        name: index.model_copy(
+            update={"leads": tuple(min(lead, index.last_lead(horizon)) for lead in index.leads)}
+        )
+        for name, index in (usual | dict(declared)).items()
+    }
 
 
 class Folds(Section):

@@ -172,7 +172,7 @@ class StoreSpec(Section):
         None, description="Months, or `{years: N}` for the latest fitted years. Default: all fitted months."
     )
     detrend: Detrending = Field(False, description="Remove each cell's trend: `true` is linear.")
-    holdout: Names = Field((), description="MembersOrigin that never train.")
+    holdout: Names = Field((), description="Members that never train.")
     modes: Annotated[Count, Field(le=200)] | None = Field(
         None, description="Reduce an extra input to this many leading EOFs."
     )

@@ -10,7 +10,7 @@ RULED = "SELECT delta, low, high FROM comparisons WHERE role != 'diagnostic'"
 
 @pytest.fixture
 def adopted(study):
-    study.write(HEADER, FROM_FILE, "baselines: [persistence]\n", CLEAR_WIN)
+    study.write(HEADER.replace("[persistence, zero, lim]", "[persistence]"), FROM_FILE, CLEAR_WIN)
     study.run("execute")
     assert study.outcomes() == {("first", "net"): "adopted"}
     return study
