@@ -13,9 +13,10 @@ import xarray as xr
 from numpy.typing import NDArray
 from XRO import XRO
 
-from studyspec.runtime.models.geometry import Geometry
+from studyspec.runtime.representations.geometry import Geometry
 
 Array = NDArray[Any]
+_RUNAWAY = 10  # in standard deviations of the field or series
 
 
 class Xro:
@@ -42,19 +43,30 @@ class Xro:
         record[positions] = states[:, -1]
         # XRO counts its seasons from the first month.
         first_january = next(at for at in positions if at % 12 == 0)
-        with warnings.catch_warnings(action="ignore"):  # XRO calls xarray in ways that it has deprecated
-            self.fitted = self.model.fit_matrix(self._dataset(record[first_january:], 1), **self.terms)
+        self.record = self._dataset(record[first_january:], 1)
+        self.nonlinear, self.linear = self._fitted(**self.terms), None
 
     def predict(self, contexts: Array, month: Array) -> Array:
-        forecasts = []
-        for state, own in zip(self._windows(contexts)[:, -1], month, strict=True):
-            start = self._dataset(state[None], own)
-            with warnings.catch_warnings(action="ignore"):
-                found = self.model.reforecast(
-                    self.fitted, start, n_month=self.geometry.horizon, noise_type="zero"
-                )
-            forecasts.append([found[name].to_numpy().ravel()[1:] for name in self.geometry.outputs])
-        return np.transpose(forecasts, (0, 2, 1))
+        states = self._windows(contexts)[:, -1]
+        return np.stack([self._forecast(state, own) for state, own in zip(states, month, strict=True)])
+
+    def _forecast(self, state: Array, month: int) -> Array:
+        """On a short record the quadratic terms can run away. The linear XRO then forecasts that start."""
+        forecast = self._integrated(self.nonlinear, state, month)
+        if not (abs(forecast) < _RUNAWAY).all():
+            self.linear = self.linear or self._fitted()
+            return self._integrated(self.linear, state, month)
+        return forecast
+
+    def _fitted(self, **terms: list[str]) -> Any:
+        with warnings.catch_warnings(action="ignore"):  # XRO calls xarray in ways that it has deprecated
+            return self.model.fit_matrix(self.record, **terms)
+
+    def _integrated(self, fitted: Any, state: Array, month: int) -> Array:
+        start = self._dataset(state[None], month)
+        with warnings.catch_warnings(action="ignore"):
+            found = self.model.reforecast(fitted, start, n_month=self.geometry.horizon, noise_type="zero")
+        return np.transpose([found[name].to_numpy().ravel()[1:] for name in self.geometry.outputs])
 
     def _windows(self, contexts: Array) -> Array:
         return contexts.reshape(len(contexts), *self.geometry.input_shape)

@@ -56,7 +56,8 @@ def fitted_estimator(encoding: Encoding, fitted: FittedEstimator) -> Forecaster:
         contexts = windows.split(encoding.features(windows.series))[0]
 
         def forecast(batch: slice) -> Forecast:
-            outputs = predict(contexts[batch], windows.issued[batch]).astype(np.float32)
+            with np.errstate(over="ignore"):  # what is not finite is refused later, with its cause
+                outputs = predict(contexts[batch], windows.issued[batch]).astype(np.float32)
             return windows.of_outputs(encoding.decoded(outputs, windows.series), encoding.indices, batch)
 
         return forecast

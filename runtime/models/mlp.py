@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from studyspec.language.schema.models import MlpSpec
 from studyspec.runtime.models.dropout import Dropout
-from studyspec.runtime.models.geometry import Geometry
+from studyspec.runtime.representations.geometry import Geometry
 
 
 class Mlp(nn.Module):

@@ -8,9 +8,9 @@ from torch import nn
 
 from studyspec.language.schema.models import EarthformerSpec, MlpSpec, ModelSpec, PluginSpec
 from studyspec.runtime.models.earthformer.model import Earthformer
-from studyspec.runtime.models.geometry import Geometry
 from studyspec.runtime.models.mlp import Mlp
 from studyspec.runtime.models.plugged_network import build_plugged_network
+from studyspec.runtime.representations.geometry import Geometry
 
 __all__ = ["Geometry", "build_network"]
 

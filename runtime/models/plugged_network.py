@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from studyspec.errors import InputError
 from studyspec.language.schema.models import ModelSpec, PluginSpec
-from studyspec.runtime.models.geometry import Geometry
 from studyspec.runtime.models.plugins import blaming, factory_of, place_of, refuse_mixing, takes, validated
+from studyspec.runtime.representations.geometry import Geometry
 from studyspec.runtime.stores.arrays import Array
 
 _SEES = {

@@ -8,9 +8,9 @@ import numpy as np
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.domain import Domain
 from studyspec.plan.settings import ModelSettings
-from studyspec.runtime.models.geometry import Geometry
 from studyspec.runtime.representations.base import Maps, Vector
 from studyspec.runtime.representations.encoding import Encoding
+from studyspec.runtime.representations.geometry import Geometry
 from studyspec.runtime.stores.arrays import Array
 from studyspec.runtime.stores.regions import FIRST_INDEX, region_weights
 from studyspec.runtime.stores.series import Inputs, Series

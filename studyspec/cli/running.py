@@ -1,7 +1,6 @@
 """Commands that plan and run a study."""
 
 from dataclasses import replace
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -92,9 +91,9 @@ def execute(
 def demo(device: Device = "auto", workspace: WorkspaceDir = None) -> None:
     """Run the example study on real sea-surface temperatures."""
     from studyspec.audit.storage.workspace import Workspace
+    from studyspec.language.scope import shipped_specs
 
-    spec = Path(str(resources.files("studyspec.specs") / "demo.yaml"))
-    execute(spec, device=device, workspace=Workspace.locate(workspace).root)
+    execute(shipped_specs() / "demo.yaml", device=device, workspace=Workspace.locate(workspace).root)
 
 
 COMMANDS = (plan, power, execute, demo)

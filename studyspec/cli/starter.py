@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-from importlib import resources
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,6 +15,7 @@ from studyspec.language.load import load
 from studyspec.language.problems import suggest
 from studyspec.language.schema.domain import Domain, Grid
 from studyspec.language.schema.stores import StoreSpec
+from studyspec.language.scope import shipped_specs
 from studyspec.language.source import Source
 from studyspec.language.study import trained_among
 from studyspec.months import Months
@@ -50,7 +50,7 @@ def starter_spec(path: Path, data: str | None) -> str:
 
 def copy_example(name: str, folder: Path) -> list[str]:
     """Copy a shipped spec, those that it uses and their models. An edited copy is never overwritten."""
-    shipped = Path(str(resources.files("studyspec.specs") / "demo.yaml")).parent
+    shipped = shipped_specs()
     names = sorted(spec.stem for spec in shipped.glob("*.yaml"))
     if name not in names:
         raise InputError(f"There is no example `{name}`. {suggest(name, names)}")
@@ -58,7 +58,8 @@ def copy_example(name: str, folder: Path) -> list[str]:
     files = [scope.document.text.path for scope in study.scope.family.values()]
     files += {
         shipped / f"{run.plugin.target.partition(':')[0]}.py"
-        for run in trained_among(study.runs)
+        for one in (*study.upstream.values(), study)
+        for run in trained_among(one.runs)
         if run.plugin
     }
     for file in files:

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -150,8 +151,7 @@ def open_scope(path: Path, problems: Problems) -> Scope:
         document = read_document(path, problems)
         scope = Scope(document, read_spec(document, problems), problems)
         for index, entry in enumerate(scope.spec.uses):
-            used = Path(os.path.normpath(path.parent / entry))
-            used = used if used.suffix in (".yaml", ".yml") else Path(f"{used}.yaml")
+            used = _used_spec(entry, path.parent)
             if fault := _unusable(used, trail, len(opened)):
                 problems.add(document.at("uses", index), *fault)
                 document.damaged.add(("uses", index))
@@ -164,6 +164,19 @@ def open_scope(path: Path, problems: Problems) -> Scope:
         return scope
 
     return visit(path, (path.resolve(),))
+
+
+def shipped_specs() -> Path:
+    return Path(str(resources.files("studyspec.specs") / "demo.yaml")).parent
+
+
+def _used_spec(entry: str, folder: Path) -> Path:
+    """A bare name that is no file of the user's may be a spec that comes with studyspec."""
+    used = Path(os.path.normpath(folder / entry))
+    if used.suffix in (".yaml", ".yml"):
+        return used
+    own, shipped = Path(f"{used}.yaml"), shipped_specs() / f"{used.name}.yaml"
+    return shipped if entry == used.name and shipped.is_file() and not own.exists() else own
 
 
 def _unusable(used: Path, trail: tuple[Path, ...], opened: int) -> tuple[str, str] | None:

@@ -141,6 +141,11 @@ class Run(Named):
         return ()
 
     @property
+    def optional(self) -> bool:
+        """Whether the study can do without it."""
+        return False
+
+    @property
     def all_stores(self) -> tuple[Store, ...]:
         """Its inputs, and whatever else it is fitted on."""
         return self.stores
@@ -179,6 +184,10 @@ class OutsideRun(Run):
     @property
     def indices(self) -> tuple[str, ...]:
         return () if self.spec.gridded and not self.domain.series else (self.spec.index,)
+
+    @property
+    def optional(self) -> bool:
+        return self.spec.optional
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ from studyspec.language.study import (
     TrainedRun,
 )
 from studyspec.language.windows import can_dress, fits_in
-from studyspec.plan import rehearsal
+from studyspec.plan import optional, rehearsal
 from studyspec.plan.factory import StepFactory
 from studyspec.plan.plan import Plan, PlannedComparison, PlannedConsultation, PlannedRun, ScoredRun
 from studyspec.plan.settings import PowerSettings, ScoredSplit
@@ -30,7 +30,8 @@ from studyspec.plan.steps import RunRef, Step
 
 
 def compile_plan(study: Study, data: Path | None = None, *, rehearse: bool = False) -> Plan:
-    return _Compiler(study, data, rehearse).plan()
+    missing = [] if rehearse else optional.missing_forecasts(study, data)
+    return _Compiler(optional.without(study, missing), data, rehearse).plan()
 
 
 class _Compiler:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
-from pathlib import Path
 
 from studyspec.baselines import BASELINES
 from studyspec.hashing import Json
@@ -14,6 +13,7 @@ from studyspec.language.schema.models import AnalogSpec, ModelSpec, Modes
 from studyspec.language.schema.runs import Protocol, Selection, Weighted
 from studyspec.language.study import OutsideRun, Run, TrainedRun
 from studyspec.language.windows import member_count, selection_windows, training_windows
+from studyspec.plan.optional import find_file
 from studyspec.plan.settings import (
     BaselineSettings,
     EstimatorSettings,
@@ -54,7 +54,12 @@ class ModelFactory(StoreFactory):
         )
         inputs = {"fit": (whole.fit(run.stores[0]),)} if self.study.splits.train else {}
         return self.once(
-            Step(f"import {self.run_name(run)}", settings, inputs, file=self._file(run.folder, spec.path))
+            Step(
+                f"import {self.run_name(run)}",
+                settings,
+                inputs,
+                file=find_file(spec.path, run.folder, self.folder),
+            )
         )
 
     def baseline(self, name: str, run: Run) -> Step:
@@ -71,7 +76,7 @@ class ModelFactory(StoreFactory):
         inputs = self._model_inputs(run, settings)
         one_thread = self._is_one_of_many(run) or not settings.model.sees_maps
         file = (
-            self._file(run.folder, weights.path)
+            find_file(weights.path, run.folder, self.folder)
             if weights and getattr(settings, "weights_sha256", None)
             else None
         )
@@ -140,11 +145,6 @@ class ModelFactory(StoreFactory):
             training += others * training_windows(run, store)
             scored += (held if run.selects_on == "holdout" else others) * selection_windows(run, store)
         return Workload(training, scored if run.selects_on else 0)
-
-    def _file(self, folder: Path, path: str) -> Path:
-        """Beside the spec, or else under the data folder."""
-        beside = folder / Path(path).expanduser()
-        return beside if beside.exists() or self.folder is None else self.folder / path
 
     def _fold_of(self, run: Run) -> Fold | None:
         """None for a run that is the same in every fold."""

@@ -14,6 +14,7 @@ from studyspec.audit.results.recording import save_record, spec_files
 from studyspec.audit.storage.artifacts import Artifact
 from studyspec.errors import GovernanceError, InputError
 from studyspec.language.study import Study
+from studyspec.plan.optional import missing_forecasts
 from studyspec.workflow.context import Context, Options
 from studyspec.workflow.loop import advance
 
@@ -35,6 +36,8 @@ def execute(study: Study, options: Options, extent: Extent) -> Outputs:
         context.device  # noqa: B018 (a wrong device is refused before any work)
         if not options.rehearse:
             options.remember_data(study.name)
+            for run in missing_forecasts(study, options.data):
+                context.progress.note(f"`{run.name}` is left out, because there is no file {run.spec.path}.")
         if extent.aim == "consult" and study.awaited(options.rehearse):
             _check_programme(study, context)
         undecided: set[str] = set()

@@ -7,7 +7,7 @@ from studyspec.runtime.models.earthformer import names
 from studyspec.runtime.models.earthformer.blocks import axial_stack, cross_block
 from studyspec.runtime.models.earthformer.layers import ConvBlock, PatchMerge, Positions, Upsample
 from studyspec.runtime.models.earthformer.linear import Linear
-from studyspec.runtime.models.geometry import Geometry
+from studyspec.runtime.representations.geometry import Geometry
 
 
 class Earthformer(nn.Module):

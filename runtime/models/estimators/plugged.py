@@ -21,9 +21,9 @@ from studyspec.runtime.models.estimators.contract import (
     examples_of,
     windows_of,
 )
-from studyspec.runtime.models.geometry import Geometry
 from studyspec.runtime.models.plugins import blaming, factory_of, place_of, refuse_mixing, takes, validated
 from studyspec.runtime.representations.encoding import Encoding
+from studyspec.runtime.representations.geometry import Geometry
 from studyspec.runtime.stores.arrays import Array
 
 _PROBES, _ROUND_OFF = 8, 1e-3

@@ -4,13 +4,28 @@ from collections.abc import Iterator
 
 from studyspec.language.checks import Fault
 from studyspec.language.problems import suggest
-from studyspec.language.study import OutsideRun, Study
+from studyspec.language.study import OutsideRun, Run, Study
 from studyspec.months import Months
 
 
 def check_outside(study: Study) -> Iterator[Fault]:
     for run in (run for run in study.runs if isinstance(run, OutsideRun) and not run.damaged):
         yield from (*_index(run), *_base(run, study))
+    for run in dict.fromkeys(run for run in _indispensable(study) if run.optional):
+        cause = f"`{run.name}` is optional, but `{study.name}` cannot do without it"
+        yield run.at("optional"), cause, "Remove `optional`, or name it after a run that is always there."
+
+
+def _indispensable(study: Study) -> Iterator[Run]:
+    """What an ensemble, the final test or a condition rests on, and the runs that a decision starts from."""
+    for run in study.reached_runs():
+        yield from run.lineage()[:-1]
+    yield from (*filter(None, [study.final_model]), *study.final_references)
+    for one in study.consultations.values():
+        conditions = {c.spec.when.comparison for c in one.comparisons if c.spec.when}
+        for position, comparison in enumerate(one.comparisons):
+            if not position or comparison.name in conditions:
+                yield from (comparison.references[0], comparison.candidates[0])
 
 
 def _index(run: OutsideRun) -> Iterator[Fault]:

@@ -73,6 +73,7 @@ class ForecastMeaning(Section):
 class ForecastSpec(ForecastMeaning, ForecastContents, Convention):
     path: str = Field(description="NetCDF, a table as text, or an Excel workbook.")
     index: str = Field("nino34", description="The index that it forecasts, if it holds no maps.")
+    optional: bool = Field(False, description="Leave it out of its comparisons if the file is missing.")
 
     @property
     def is_table(self) -> bool:

@@ -26,7 +26,12 @@ class Spec(Section):
     studyspec: Annotated[Integer, Field(ge=1, le=1)] = Field(description="The language's version.")
     study: Name = Field(description="The study's name.")
     title: str | None = Field(None, description="The question that it asks.")
-    uses: Names = Field((), description="Specs whose definitions it inherits, relative to this file.")
+    uses: Names = Field(
+        (),
+        description=(
+            "Specs whose definitions it inherits, relative to this file. A bare name may be a shipped spec."
+        ),
+    )
     domain: Domain = Field(Domain(), description="Grid and window length.")
     splits: Splits | None = Field(None, description="Required unless inherited.")
     stores: dict[Name, StoreSpec] = Field({}, description="Required unless inherited.")

@@ -61,7 +61,7 @@ def test_an_export_in_any_format(study, form):
         ),
         FROM_FILE,
         f"forecasts:\n  theirs: {{path: {path}, init: last_observed, first_lead: 1}}\n",
-        "candidates:\n  wild: {model: small, steps: 1, lr: 100}\n",
+        "candidates:\n  wild: {model: small, steps: 1, lr: 3, seed: 1}\n",
         "consultations:\n  first: {reference: wild, candidates: [theirs]}\n",
     )
     assert later_ruling(study)
