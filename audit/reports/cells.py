@@ -32,6 +32,13 @@ def number(value: float | None, sign: str = "") -> str:
     return format(value, sign + form).replace("e-0", "e-").replace("-", "−")
 
 
+def rounded(value: float | None, sign: str = "") -> str:
+    """For prose: three decimals, or as many as `number` where those would hide the value."""
+    if value is None or not 0.01 <= abs(value) < 1e4:
+        return number(value, sign)
+    return format(value, sign + ".3f").replace("-", "−")
+
+
 def signed(value: float | None) -> str:
     return number(value, "+")
 
@@ -45,7 +52,7 @@ def cell(value: Cell | Datum) -> Cell:
     if isinstance(value, Cell):
         return value
     if isinstance(value, str):
-        return Cell(value, _text_style(value), (value,))
+        return Cell(text := value.replace("`", ""), _text_style(text), (value,))
     if isinstance(value, int):
         return Cell(f"{value:,}", "number", (value,))
     return Cell(number(value), "number", (value if value is None or isfinite(value) else None,))
@@ -70,7 +77,11 @@ def out_of(count: int, total: int) -> Cell:
 
 
 def change(before: float | None, after: float | None) -> Cell:
-    return Cell(f"{number(before)} → {number(after)}", "number", (before, after))
+    return Cell(
+        UNDEFINED if before is after is None else f"{number(before)} → {number(after)}",
+        "number",
+        (before, after),
+    )
 
 
 def sha256(digest: str, *, whole: bool = True) -> Cell:

@@ -1,22 +1,22 @@
-"""The order of a report: page one, the evidence tier by tier, the design, and the audit trail."""
+"""The order of a report: page one, the methods, the results tier by tier, the design, and the appendices."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.charts.canvas import house_style
 from studyspec.audit.reports.context import ReportContext, ResultGroup, styles_for
-from studyspec.audit.reports.document import Block, Captioned, Heading, Part, Report, ReportSection
+from studyspec.audit.reports.document import Block, Captioned, Heading, Part, Report, ReportSection, Table
 from studyspec.audit.reports.sections import (
     comparisons,
     curves,
     design,
     diagnostics,
     fields,
-    folds,
     front,
     leads,
     masked,
+    methods,
     probabilities,
     runs,
     scores,
@@ -26,10 +26,11 @@ from studyspec.audit.reports.sections import (
 )
 from studyspec.audit.results.evidence import Evidence
 
+_MOST_PRINTED_ROWS = 40
+
 
 def study_report(evidence: Evidence) -> Report:
-    with house_style():
-        part = _study(ReportContext(evidence, styles_for([evidence])))
+    part = _study(ReportContext(evidence, styles_for([evidence])))
     return Report(part.title, evidence.ledger.head, evidence.record.rehearsal, [part])
 
 
@@ -37,8 +38,7 @@ def programme_report(studies: Sequence[Evidence]) -> Report:
     """The studies in the order given, after a page of all their verdicts. The last names the programme."""
     styles, last = styles_for(studies), studies[-1]
     contexts = [ReportContext(evidence, styles) for evidence in studies]
-    with house_style():
-        parts = [_study(context) for context in contexts]
+    parts = [_study(context) for context in contexts]
     label, dateline = f"Programme of {last.record.study}", f"{words.counted(len(studies), 'study report')}."
     overview = Part(label, parts[-1].title, dateline, list(front.overview(contexts)), [])
     return Report(overview.title, last.ledger.head, last.record.rehearsal, [overview, *parts])
@@ -52,20 +52,25 @@ def _study(context: ReportContext) -> Part:
 
 
 def _sections(context: ReportContext) -> Iterator[ReportSection]:
+    yield ReportSection("Methods", "", list(methods.methods(context)))
     for group in context.groups("validation"):
-        blocks = chain(comparisons.consultations(context, group), _forecasts(context, group))
+        blocks = chain(comparisons.consultations(context, group), _skill(context, group))
         yield _section(f"Validation, {words.span(group.latest.declaration.months)}", blocks)
-    yield _section("Selection on validation months", curves.training(context, "validation"))
     for group in context.groups("test"):
-        blocks = chain(comparisons.final_test(context, group.latest), _forecasts(context, group))
-        yield _section(f"Final test, {words.span(group.latest.declaration.months)}", blocks)
+        blocks = chain(comparisons.final_test(context, group.latest), _skill(context, group))
+        yield _section(f"Sealed test, {words.span(group.latest.declaration.months)}", blocks)
     contests = (comparisons.consultations(context, group) for group in context.groups("holdout"))
-    held_out = (
-        scores.unlooked(context, "holdout"),
-        scores.consulted_members(context),
-        curves.training(context, "holdout"),
-    )
-    yield _section("Held-out members", chain(*contests, *held_out))
+    yield _section("Comparisons on held-out simulations", chain(*contests))
+    yield ReportSection("Study design", "", list(design.design(context)))
+    yield from map(_in_appendix, _appendices(context))
+
+
+def _appendices(context: ReportContext) -> Iterator[ReportSection]:
+    groups = [*context.groups("validation"), *context.groups("test")]
+    yield from _by_tier("Further scores", chain(*(scores.every_metric(context, group) for group in groups)))
+    yield _section("Selection on validation months", curves.training(context, "validation"))
+    held_out = scores.unlooked(context, "holdout"), scores.consulted_members(context)
+    yield _section("Held-out members", chain(*held_out, curves.training(context, "holdout")))
     yield _section("Development folds inside the train months", scores.unlooked(context, "development"))
     tail = scores.unlooked(context, "train_tail"), curves.training(context, "train_tail")
     yield from _by_tier("Selection on the last train months", chain(*tail))
@@ -73,16 +78,25 @@ def _sections(context: ReportContext) -> Iterator[ReportSection]:
         "Masked pretraining", chain(masked.reconstruction(context), curves.training(context, "masked"))
     )
     yield _section("Diagnostics on train months", diagnostics.diagnostics(context))
-    yield ReportSection("Design", "", list(design.design(context)))
     yield ReportSection("Runs and data", "", [*runs.runs(context), *stores.stores(context)])
     yield ReportSection("Audit trail", "", list(trail.trail(context)))
+
+
+def _in_appendix(section: ReportSection) -> ReportSection:
+    """Pages of rows are for looking up, which the HTML and the exports do better than paper."""
+    for block in section.blocks:
+        if isinstance(block, Table):
+            block.printed = len(block.rows) <= _MOST_PRINTED_ROWS
+    return replace(section, appendix=True)
 
 
 def _section(title: str, blocks: Iterable[Block]) -> ReportSection:
     """A section is labelled with the tiers that its tables and figures carry."""
     found = list(blocks)
     tiers = {tier for block in found if isinstance(block, Captioned) for tier in block.basis.tiers}
-    return ReportSection(title, ", ".join(sorted(tiers)), found)
+    return ReportSection(
+        title, ", ".join(f"{tier}: {words.SCORED_ON[tier]}" for tier in sorted(tiers)), found
+    )
 
 
 def _by_tier(title: str, blocks: Iterable[Block]) -> Iterator[ReportSection]:
@@ -93,19 +107,16 @@ def _by_tier(title: str, blocks: Iterable[Block]) -> Iterator[ReportSection]:
     return (_section(title, by_tier[tier]) for tier in sorted(by_tier))
 
 
-def _forecasts(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
-    yield Heading("Scores")
-    yield from folds.folds(group)
-    yield from leads.skill(context, group)
-    yield from leads.differences(context, group)
-    yield from scores.every_metric(context, group)
-    yield from probabilities.probabilities(context, group)
-    drawn = [
-        *leads.spring_barrier(context, group),
-        *fields.errors(context, group),
-        *series.indices(context, group),
-        *fields.cases(context, group),
-    ]
-    if drawn:
-        yield Heading("Where and when: descriptions outside every rule")
-        yield from drawn
+def _skill(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
+    yield Heading(f"Skill on the {group.latest.declaration.split} months")
+    for describe in (
+        scores.main_scores,
+        leads.skill,
+        leads.differences,
+        probabilities.probabilities,
+        leads.spring_barrier,
+        fields.errors,
+        series.indices,
+        fields.cases,
+    ):
+        yield from describe(context, group)

@@ -8,6 +8,7 @@ from itertools import cycle, product
 from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.document import Basis, Style
+from studyspec.audit.results.breakdown import featured_indices
 from studyspec.audit.results.evidence import Evidence
 from studyspec.audit.results.record import StoreRecord
 from studyspec.audit.results.result import Result, RunScores, Tier, tier_of
@@ -52,12 +53,43 @@ class ResultGroup:
         return self.latest.domain
 
     @cached_property
+    def judges_fields(self) -> bool:
+        rows = [row for result in self.results for row in result.judgement.rows]
+        ruled = [row for row in rows if row.role != "diagnostic"] or rows
+        return not all(self.latest.metrics[row.metric].index for row in ruled)
+
+    @cached_property
+    def indices(self) -> list[str]:
+        """Those that get figures. Where only indices are judged, the ones that are."""
+        rows = (row for result in self.results for row in result.judgement.rows)
+        compared = [index for row in rows if (index := self.latest.metrics[row.metric].index)]
+        return featured_indices(self.latest) if self.judges_fields else list(dict.fromkeys(compared))
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The primary ones, and then the usual ones for whatever is judged."""
+        rows = (row for result in self.results for row in result.judgement.rows)
+        usual = ["rmse", "acc"] if self.judges_fields else []
+        usual += [f"{index}_corr" for index in self.indices]
+        usual += (
+            ["amplitude"] if self.judges_fields else [f"{self.indices[0]}_{m}" for m in ("rmse", "amplitude")]
+        )
+        return list(dict.fromkeys([*(row.metric for row in rows if row.role == "primary"), *usual]))
+
+    @cached_property
     def scores(self) -> Scores:
         found = {run: one for result in self.results for run, one in result.scores.items()}
         candidates = {result.ref(row.candidate) for result in self.results for row in result.judgement.rows}
         return baselines_last(
             {run: found[run] for run in sorted(found, key=lambda run: run.run not in candidates)}
         )
+
+    @cached_property
+    def seeds(self) -> dict[RunRef, list[RunScores]]:
+        found: dict[RunRef, list[RunScores]] = {}
+        for ref, one in self.scores.items():
+            found.setdefault(ref.run, []).append(one)
+        return found
 
     @property
     def pair(self) -> tuple[RunScores, RunScores]:
@@ -69,6 +101,7 @@ class ResultGroup:
 class ReportContext:
     def __init__(self, evidence: Evidence, styles: dict[RunRef, Style]) -> None:
         self.evidence, self.record, self._styles = evidence, evidence.record, styles
+        self._units: dict[str | None, str] = {}
         self._scores: dict[int, dict[str, float | None]] = {}
         domains = [*(result.domain for result in evidence.results), self.record.domain]
         self._metrics = {name: metric for domain in domains for name, metric in metrics_of(domain).items()}
@@ -125,9 +158,11 @@ class ReportContext:
 
     def unit(self, index: str | None = None) -> str:
         """Of the target, or of one of its indices."""
-        stores = [self.record.target] if self.record.target else self.record.stores
-        units = {self.evidence.units(store, index) for store in stores}
-        return (units.pop().replace("degC", "°C") if len(units) == 1 else "") or "data units"
+        if index not in self._units:
+            stores = [self.record.target] if self.record.target else self.record.stores
+            units = {self.evidence.units(store, index) for store in stores}
+            self._units[index] = units.pop().replace("degC", "°C") if len(units) == 1 else ""
+        return self._units[index] or "data units"
 
     def metric(self, name: str) -> str:
         """Such as `field RMSE`."""
@@ -141,16 +176,10 @@ class ReportContext:
 
     def measure(self, measure: Measure) -> str:
         """Such as `Field RMSE (°C) at leads 6–12`."""
-        shared = measure.shared if isinstance(measure, Row) else None
-        return (
-            self.label(measure.metric) + measure.scope + (f" on {words.span(str(shared))}" if shared else "")
-        )
+        return self.label(measure.metric) + measure.scope
 
     def suffix(self, name: str) -> str:
         return f"\N{NO-BREAK SPACE}{self._unit_of(name)}" if self._in_units(name) else ""
-
-    def has_direction(self, name: str) -> bool:
-        return self._metrics[name].direction != 0
 
     def better(self, name: str) -> str:
         return f"{'higher' if self._metrics[name].direction > 0 else 'lower'} is better"

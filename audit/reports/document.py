@@ -6,17 +6,20 @@ In prose, a name between backticks is set in italics.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from string import ascii_uppercase
 from typing import ClassVar
 
-from studyspec.audit.reports.cells import Cell, Entries, cell
+from studyspec.audit.reports.cells import UNDEFINED, Cell, Entries, cell
 
-_NARROW_CHARACTERS, _HEADING_WORD, _SHORT_ROWS = 34, 11, 16
+_NARROW_CHARACTERS, _HEADING_WORD, _SHORT_ROWS, _SHORT_CAPTION = 34, 11, 16, 40
 
 
 @dataclass
 class Paragraph:
     kind: ClassVar[str] = "paragraph"
     text: str
+    lead: str = ""
+    """A heading that runs into it."""
 
 
 @dataclass
@@ -43,13 +46,18 @@ class Facts:
     items: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Answer:
+    outcome: str
+    text: str
+
+
 @dataclass
 class Verdict:
     kind: ClassVar[str] = "verdict"
     label: str
-    question: str | None
-    headline: str
-    detail: str
+    question: str
+    answers: Sequence[Answer]
 
 
 @dataclass
@@ -82,6 +90,8 @@ class Captioned:
     caption: str
     basis: Basis
     number: int = field(default=0, init=False)
+    explained_in: int | None = field(default=None, init=False)
+    """The number of an earlier one that has the same caption."""
 
 
 class Table(Captioned):
@@ -97,10 +107,14 @@ class Table(Captioned):
         *,
         grouped: bool = False,
     ) -> None:
-        """With `grouped`, the first column is printed as a heading over each run of equal values."""
+        """Empty columns are dropped. With `grouped`, the first is a heading over each run of equal values."""
         super().__init__(title, caption, basis)
-        self.headings, self.grouped = headings, grouped
-        self.rows = [[cell(value) for value in row] for row in rows]
+        lines = [[cell(value) for value in row] for row in rows]
+        kept = [n for n in range(len(headings)) if any(line[n].text != UNDEFINED for line in lines)]
+        self.headings, self.grouped = [headings[n] for n in kept], grouped
+        self.rows = [[line[n] for n in kept] for line in lines]
+        self.printed = True
+        """Whether its rows are in the PDF too."""
 
     @property
     def columns(self) -> list[Cell]:
@@ -141,6 +155,8 @@ class Table(Captioned):
 class Panel:
     title: str
     svg: str
+    width: float
+    height: float
 
 
 @dataclass(frozen=True)
@@ -188,7 +204,8 @@ class ReportSection:
     title: str
     tier: str
     blocks: list[Block]
-    number: int = field(default=0, init=False)
+    appendix: bool = False
+    number: str = field(default="", init=False)
 
 
 @dataclass
@@ -210,18 +227,29 @@ class Report:
     parts: list[Part]
 
     def __post_init__(self) -> None:
-        for number, section in enumerate((s for part in self.parts for s in part.sections), 1):
-            section.number = number
-        tables, figures = count(1), count(1)
-        for block in self.blocks():
-            if isinstance(block, Captioned):
-                block.number = next(tables if isinstance(block, Table) else figures)
+        numbers = count(1)
+        for part in self.parts:
+            letters = iter(ascii_uppercase)
+            for section in part.sections:
+                section.number = next(letters) if section.appendix else str(next(numbers))
+        captioned = [block for block in self.blocks() if isinstance(block, Captioned)]
+        _number([block for block in captioned if isinstance(block, Table)])
+        _number([block for block in captioned if not isinstance(block, Table)])
 
     def blocks(self) -> Iterator[Block]:
         for part in self.parts:
             yield from part.summary
             for section in part.sections:
                 yield from section.blocks
+
+
+def _number(blocks: Sequence[Captioned]) -> None:
+    first: dict[str, int] = {}
+    for number, block in enumerate(blocks, 1):
+        block.number = number
+        if len(block.caption) > _SHORT_CAPTION:
+            block.explained_in = first.get(block.caption)
+            first.setdefault(block.caption, number)
 
 
 def _longest_word(text: str) -> int:

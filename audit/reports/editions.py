@@ -36,7 +36,7 @@ class Edition:
         if marks and workspace.writable:
             write_files(to_html(report, self.templates), html, pdf, note)
         if self.export:
-            note(f"Exported {len(export(report, self.export))} tables and figures to {self.export}.")
+            note(f"Exported {len(export(report, self.export))} files of tables and figures to {self.export}.")
         return html, pdf
 
     def _report(self, workspace: Workspace, study: str) -> Report:

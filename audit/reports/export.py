@@ -1,4 +1,4 @@
-"""A report's tables as CSV and its figures as SVG."""
+"""A report's tables as CSV and LaTeX, and its figures as SVG."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from pathlib import Path
 from studyspec.audit.reports.cells import Datum
 from studyspec.audit.reports.charts.sheet import sheet
 from studyspec.audit.reports.document import Captioned, Figure, Report, Table, Tree
+from studyspec.audit.reports.latex import latex
 from studyspec.audit.storage.files import write_text
 from studyspec.errors import InputError
 
@@ -31,6 +32,7 @@ def _files(report: Report) -> Iterator[tuple[str, str]]:
     for block in report.blocks():
         if isinstance(block, Table):
             yield f"{_name('table', block)}.csv", _csv(block, _label(block, report))
+            yield f"{_name('table', block)}.tex", latex(block, _label(block, report))
         elif isinstance(block, Figure | Tree):
             yield f"{_name('figure', block)}.svg", sheet(block, _label(block, report))
 

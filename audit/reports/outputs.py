@@ -1,6 +1,8 @@
 """Bringing the database and a study's report up to date, and only when they are not."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,6 +76,19 @@ class ReportFiles:
         return receipt.model_dump_json(indent=1)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Typesetting makes millions of objects that live to its end, and searching them for cycles is slow."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def publish(workspace: Workspace, study: str, note: Callable[[str], None], *, again: bool = False) -> Outputs:
     studies = refresh_database(workspace, workspace.database, note)
     files = ReportFiles(workspace.reports, study)

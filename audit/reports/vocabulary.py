@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from studyspec.language.schema.domain import Index
 from studyspec.months import Months
 
 T = TypeVar("T")
@@ -10,9 +11,17 @@ T = TypeVar("T")
 TIERS = {
     "E1-TRAIN": "scored on train months. It shows how training went, and is no evidence of skill",
     "E2-SIM": "scored on simulations. It is no evidence about the observed ocean",
-    "E3-VAL": "scored on observed validation months. Each look wears them out, so it is not a final test",
-    "E4a-TEST": "the one read of sealed, observed months, under a protocol frozen beforehand",
+    "E3-VAL": "scored on observed validation months, which may guide choices, unlike a sealed test",
+    "E4a-TEST": "the sealed test, on observed months that were read once, under a protocol frozen beforehand",
     "E4b-TEST": "a second read of test months that were already spent",
+}
+
+SCORED_ON = {
+    "E1-TRAIN": "train months",
+    "E2-SIM": "simulations",
+    "E3-VAL": "validation months",
+    "E4a-TEST": "sealed months, first read",
+    "E4b-TEST": "test months, read again",
 }
 
 TRAINING_METRICS = {
@@ -43,6 +52,14 @@ def outcome(name: str) -> str:
 
 def span(months: Months | str) -> str:
     return str(months).replace("..", " to ")
+
+
+def running_mean(index: Index) -> str:
+    return (
+        "monthly mean"
+        if index.mean == 1
+        else f"{'centred' if index.centred else 'trailing'} three-month mean"
+    )
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
-from studyspec.audit.results.result import Result
+from studyspec.audit.results.result import Result, RunScores
 from studyspec.audit.statistics.pairs import Pair
-from studyspec.audit.statistics.scores import defined
-from studyspec.language.metrics import Metric, correlation, metrics_of
+from studyspec.audit.statistics.records import Array, WindowStats
+from studyspec.audit.statistics.scores import Scorer, defined
+from studyspec.language.metrics import Metric, correlation
 from studyspec.language.schema.rules import Measure
+from studyspec.months import parse_month
 from studyspec.plan.steps import RunRef
 
 _FEWEST_YEARS = 8
@@ -38,7 +41,7 @@ class Breakdown:
 
 def featured_indices(result: Result) -> list[str]:
     """Those that get figures: all of a few, and of many the ones that were compared."""
-    known, metrics = list(result.domain.scored_indices()), metrics_of(result.domain)
+    known, metrics = list(result.domain.scored_indices()), result.metrics
     compared = {metrics[row.metric].index for row in result.judgement.rows if row.metric in metrics}
     return known if len(known) <= _MOST_INDICES else [name for name in known if name in compared] or known[:1]
 
@@ -55,19 +58,13 @@ def lead_metrics(result: Result) -> list[str]:
 def by_lead(
     result: Result, run: RunRef, reference: RunRef | None, metric: str, month: int | None = None
 ) -> Breakdown:
-    counts = Measure(metric=metric, months=(month,) if month else ()).counts
-    ours, theirs = (
-        [seed.stats.where(counts) for seed in result.seeds(one)] for one in (run, reference or run)
-    )
-    method, level = result.method, result.declaration.bootstrap.level
-    estimates = []
-    for lead in range(1, result.domain.horizon + 1):
-        pair = Pair.of(metric, ours, theirs, result.domain, (lead, lead))
-        pair = pair if reference else _against_itself(pair)
-        ends = np.array([pair.delta, *pair.calibrated(method.window_variance(pair), level, 1)])
-        ends = ends if reference else np.clip(ends + pair.values[1].mean(), *_range(pair.scorer.metric))
-        estimates.append(LeadEstimate(lead, *map(defined, ends)))
-    return Breakdown(run, reference, metric, month, estimates)
+    if (key := (run, reference, metric, month)) not in result.breakdowns:
+        counts = Measure(metric=metric, months=(month,) if month else ()).counts
+        runs = [run, reference] if reference else [run]
+        sides = [[_needed(result, seed, metric).where(counts) for seed in result.seeds(one)] for one in runs]
+        leads = range(1, result.domain.horizon + 1)
+        result.breakdowns[key] = [_estimate(result, metric, sides, lead) for lead in leads]
+    return Breakdown(run, reference, metric, month, result.breakdowns[key])
 
 
 def by_start_month(result: Result, run: RunRef, reference: RunRef | None, metric: str) -> list[Breakdown]:
@@ -92,6 +89,31 @@ def breakdowns(result: Result) -> Iterator[Breakdown]:
             yield from by_start_month(result, one, other, f"{index}_corr")
 
 
+def _needed(result: Result, seed: RunScores, metric: str) -> WindowStats:
+    """Of an index only its own columns, since a study may have many."""
+    stats, index = seed.stats, result.metrics[metric].index
+    own = {name: column for name, column in stats.columns.items() if index and name.startswith(index)}
+    return replace(stats, columns=own or stats.columns)
+
+
+def _estimate(result: Result, metric: str, sides: list[list[WindowStats]], lead: int) -> LeadEstimate:
+    """Of one run's seeds, or of the difference between two runs."""
+    scorer = Scorer(result.metrics[metric], slice(lead - 1, lead))
+    scorer, seeds = scorer.on_shared([seed for side in sides for seed in side])
+    features = list(map(scorer.features, seeds))
+    ours, theirs = features[: len(sides[0])], features[len(sides[0]) :]
+    pair = Pair(metric, scorer, ours, theirs or [_constant(ours)], _months(seeds[0].issued))
+    variance, level = result.method.window_variance(pair), result.declaration.bootstrap.level
+    ends = np.array([pair.delta, *pair.calibrated(variance, level, 1)])
+    ends = ends if theirs else np.clip(ends + pair.values[1].mean(), *_range(scorer.metric))
+    return LeadEstimate(lead, *map(defined, ends))
+
+
+@lru_cache(maxsize=64)
+def _months(issued: tuple[str, ...]) -> list[int]:
+    return list(map(parse_month, issued))
+
+
 def _range(metric: Metric) -> tuple[float, float]:
     """What a score can be. A symmetric interval on few windows reaches further."""
     if metric.formula is correlation:
@@ -99,7 +121,6 @@ def _range(metric: Metric) -> tuple[float, float]:
     return (0 if metric.direction < 0 else -np.inf), np.inf
 
 
-def _against_itself(pair: Pair) -> Pair:
+def _constant(seeds: list[Array]) -> Array:
     """A reference that scores the run's own mean in every window adds no variance."""
-    mean = np.mean(pair.candidate, axis=(0, -1), keepdims=True)[0]
-    return replace(pair, reference=[np.broadcast_to(mean, pair.candidate[0].shape)])
+    return np.broadcast_to(np.mean(seeds, axis=(0, -1), keepdims=True)[0], seeds[0].shape)

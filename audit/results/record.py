@@ -43,6 +43,10 @@ class StoreRecord(Section):
     series: tuple[str, ...] = ()
     detrend: Detrending = False
     climatology: Climatology | None = None
+    source: str | None = None
+    """Its files, without any folder of the author's machine."""
+    regrid: str | None = None
+    depth_mean: tuple[float, float] | None = None
     artifacts: dict[str, Pin]
     """Its `fit`, and each part that is built."""
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from studyspec.audit.governance.state import StudyState
 from studyspec.audit.ledger.events import Concluded, Frozen
@@ -17,6 +18,7 @@ from studyspec.audit.results.record import (
 from studyspec.audit.storage.artifacts import Pin
 from studyspec.audit.storage.code import keep_code
 from studyspec.language.findings import findings
+from studyspec.language.schema.stores import StoreSpec
 from studyspec.language.scope import Scope
 from studyspec.language.study import EnsembleRun, Run, Store, Study, TrainedRun
 from studyspec.plan.settings import EvaluateSettings
@@ -104,6 +106,9 @@ class _Recorder:
             series=tuple(store.spec.series),
             detrend=store.spec.detrend,
             climatology=store.spec.climatology,
+            source=_source(store.spec),
+            regrid=None if store.spec.series or store.spec.simulator else store.spec.regrid,
+            depth_mean=store.spec.depth_mean,
             artifacts={
                 "fit" if step.kind == "fit" else reading.part: self.built[step] for step, reading in steps
             },
@@ -146,6 +151,14 @@ class _Recorder:
                     yield ScoreRecord(
                         run=run.name, replicate=replicate, split=settings.split, store=store, pins=pins
                     )
+
+
+def _source(store: StoreSpec) -> str | None:
+    """An address may hold a token, so only its last part is kept too."""
+    path = store.path or (store.members if isinstance(store.members, str) else None)
+    if path and ("://" in path or PurePath(path).is_absolute()):
+        return PurePath(path.partition("?")[0]).name
+    return path
 
 
 def _spec_file(scope: Scope) -> SpecFile:

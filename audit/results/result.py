@@ -1,21 +1,23 @@
 """A run's per-window records on one split, and a concluded consultation or final test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from studyspec.audit.governance.judgement import rivals
 from studyspec.audit.ledger import events
-from studyspec.audit.ledger.results import Judgement, Row
+from studyspec.audit.ledger.results import Judgement, Row, Shared
 from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.statistics.methods import METHODS, Method, current
 from studyspec.audit.statistics.records import RECORDS, Array, WindowStats
 from studyspec.audit.storage.artifacts import Artifact
+from studyspec.language.metrics import Metric, metrics_of
 from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.rules import Measure
 from studyspec.plan.declaration import Declaration
 from studyspec.plan.settings import EvaluateSettings
 from studyspec.plan.steps import RunRef
@@ -157,6 +159,8 @@ class Result:
     judgement: Judgement
     """With the runs' present names, and the rows that were added afterwards."""
     scores: dict[RunRef, RunScores]
+    breakdowns: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Those that were computed, since the database and the report ask for the same."""
 
     @property
     def declaration(self) -> Declaration:
@@ -166,6 +170,32 @@ class Result:
     def domain(self) -> Domain:
         """With the indices that were added afterwards."""
         return next(iter(self.scores.values())).domain
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return metrics_of(self.domain)
+
+    @cached_property
+    def issued(self) -> list[int]:
+        """The months in which its forecasts start."""
+        declared, domain = self.declaration, self.declaration.domain
+        inside = range(declared.months.first + domain.context - 1, declared.months.last - domain.horizon + 1)
+        return [month for fold in declared.folds for month in fold.issued] or list(inside)
+
+    def leads(self, measure: Measure) -> tuple[int, int]:
+        """The first and the last that count. A centred mean has no value at the horizon."""
+        metric, horizon = self.metrics[measure.metric], self.domain.horizon
+        index = self.domain.scored_indices().get(metric.index or "")
+        first, last = measure.leads or (index.leads if index and metric.index_leads else (1, horizon))
+        return first, min(last, index.last_lead(horizon) if index else horizon)
+
+    def shared(self, row: Row) -> Shared | None:
+        """The starts and leads that a difference rests on, where a run's gaps narrowed them."""
+        if row.shared is None:
+            return None
+        (first, last), starts = self.leads(row), list(filter(row.counts, self.issued))
+        is_whole = row.shared.leads == tuple(range(first, last + 1)) and row.shared.months == starts
+        return None if is_whole else row.shared
 
     @property
     def has_records(self) -> bool:

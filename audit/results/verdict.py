@@ -61,12 +61,12 @@ def verdict(evidence: Evidence) -> list[str]:
     return lines
 
 
-def headline(ruling: Ruling, result: Result, name: Label = str) -> str:
+def _headline(ruling: Ruling, result: Result) -> str:
     """An adoption names every reference. Any other outcome names the one that stood in its way."""
     everyone = [row.reference for row in result.judgement.primaries(ruling)]
-    *others, last = map(name, everyone if ruling.outcome == "adopted" else [ruling.reference])
+    *others, last = everyone if ruling.outcome == "adopted" else [ruling.reference]
     references = f"{', '.join(others)} and {last}" if others else last
-    return _SAYS[ruling.outcome].format(candidate=name(ruling.candidate), reference=references)
+    return _SAYS[ruling.outcome].format(candidate=ruling.candidate, reference=references)
 
 
 def thresholds_of(result: Result, comparison: str) -> Thresholds | None:
@@ -125,7 +125,7 @@ def _ruling(result: Result, ruling: Ruling) -> str:
     found = [f"{_effect(rows[0], result)}. {why}"] if len(rows) == 1 else [*_against(rows, result)]
     found += [f"Against {ruling.reference}: {why}"] if len(rows) > 1 and ruling.outcome != "adopted" else []
     which = f" {ruling.comparison} is" if len(result.declaration.comparisons) > 1 else ""
-    return "\n  ".join([f"{_heading(result)}{which} {ruling.outcome}. {headline(ruling, result)}", *found])
+    return "\n  ".join([f"{_heading(result)}{which} {ruling.outcome}. {_headline(ruling, result)}", *found])
 
 
 def _against(rows: Iterable[Row], result: Result) -> Iterator[str]:
@@ -167,9 +167,8 @@ def _effect(row: Row, result: Result) -> str:
         return f"the difference in {row.key} is undefined"
     level = f"{result.level(row) * 100:.4g}%"
     interval = f"{level} {bootstrap.interval} interval {_signed(row.low)} to {_signed(row.high)}"
-    return (
-        f"{row.key} differs by {_signed(row.delta)} ({interval}){f' on {row.shared}' if row.shared else ''}"
-    )
+    shared = f" on {row.shared}" if result.shared(row) else ""
+    return f"{row.key} differs by {_signed(row.delta)} ({interval}){shared}"
 
 
 def _heading(result: Result) -> str:

@@ -1,83 +1,124 @@
-"""One panel: its size, its type, and its SVG, the same whatever the user's matplotlib settings."""
+"""One panel, written as SVG. A plotting library took most of a report's time, and its output varies."""
 
-import io
-import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+from itertools import groupby
+from math import isfinite
 
-import matplotlib.style
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-
+from studyspec.audit.reports.charts.axis import Axis
 from studyspec.audit.reports.document import Panel, Style
 
 WIDTH = 160  # points: three panels fill a line of the page
-RULE, INK = "#999999", "#1a1a1a"
+RULE, INK = Style("#999999"), Style("#1a1a1a")
 
-_TITLE_CHARACTERS, _MINUS = 38, " − "
-_SETTINGS = {
-    "font.family": ["STIXGeneral", "serif"],
-    "font.serif": ["STIXGeneral", "Times New Roman"],
-    "font.size": 8,
-    "text.parse_math": False,
-    "text.color": INK,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "studyspec",
-    "axes.linewidth": 0.5,
-    "axes.labelpad": 2,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-3, 6),
-    "lines.linewidth": 1.1,
-    "lines.scale_dashes": False,
-    "lines.markeredgewidth": 0.7,
-    **{f"{axis}tick.labelsize": 7.5 for axis in "xy"},
-    **{f"{axis}tick.major.size": 2 for axis in "xy"},
-    **{f"{axis}tick.major.width": 0.5 for axis in "xy"},
-    **{f"{axis}tick.major.pad": 2 for axis in "xy"},
+Point = tuple[float, float]
+
+_CHARACTER_WIDTH, _TICK, _MINUS = 4.2, 2, " − "
+_MARKERS = {
+    "dot": "m-2 0a2 2 0 1 0 4 0a2 2 0 1 0 -4 0z",
+    "speck": "m-.6 0a.6 .6 0 1 0 1.2 0a.6 .6 0 1 0 -1.2 0z",
+    "diamond": "m-2.6 0l2.6 2.6l2.6 -2.6l-2.6 -2.6z",
+    "triangle": "m-2 2h4l-2 -4z",
 }
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing from"
-        )  # text stays text, so the viewer falls back
-        yield
-
-
 class Canvas:
-    """Lengths are in points. Margins are fixed, since a layout engine would draw everything twice."""
+    """Lengths are in points, from the top left."""
 
-    def __init__(self, title: str, height: float) -> None:
-        self.title, self.height = title, height
-        self.figure = Figure(figsize=(WIDTH / 72, height / 72), dpi=220, frameon=False)
-        heading = shortened(title, _TITLE_CHARACTERS)
-        self.figure.text(0.53, 1 - 9 / height, heading, fontsize=8.5, horizontalalignment="center")
+    def __init__(self, title: str, height: float, width: float = WIDTH) -> None:
+        self.title, self.height, self.width = title, height, width
+        self.parts: list[str] = []
+        self.text((width / 2 + 5, 9), shortened(title, int(width / _CHARACTER_WIDTH)), size=8.5)
 
-    def axes(self, left: float = 28, bottom: float = 24, height: float | None = None) -> Axes:
-        height = height or self.height - bottom - 16
-        box = left / WIDTH, bottom / self.height, (WIDTH - left - 9) / WIDTH, height / self.height
-        axes = self.figure.add_axes(box)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    def text(self, at: Point, text: str, anchor: str = "middle", size: float = 7.5) -> None:
+        place = f'x="{at[0]:.1f}" y="{at[1]:.1f}" text-anchor="{anchor}" font-size="{size}"'
+        self.parts.append(f"<text {place}>{escape(text, quote=False)}</text>")
+
+    def stroke(self, path: str, style: Style, width: float) -> None:
+        dashes = f' stroke-dasharray="{" ".join(map(str, style.dashes))}"' if style.dashes else ""
+        self.parts.append(
+            f'<path d="{path}" fill="none" stroke="{style.colour}" stroke-width="{width}"{dashes}/>'
+        )
+
+    def axes(self, x: Axis, y: Axis, left: float = 28, bottom: float = 24, height: float = 0) -> "Axes":
+        base = self.height - bottom
+        axes = Axes(self, x, y, left, base, self.width - left - 9, height or base - 16)
+        axes.draw_ticks()
         return axes
 
     def panel(self) -> Panel:
-        text = io.StringIO()
-        unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        FigureCanvasSVG(self.figure).print_svg(text, metadata=unsigned)  # type: ignore[no-untyped-call]
-        svg = text.getvalue()
-        return Panel(self.title, re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+        size = f'width="{self.width:g}pt" height="{self.height:g}pt"'
+        return Panel(
+            self.title,
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self.width:g} {self.height:g}" '
+            f'font-family="STIXGeneral, serif" fill="{INK.colour}" stroke-linejoin="round">'
+            f"{''.join(self.parts)}</svg>",
+            self.width,
+            self.height,
+        )
 
 
-def dashes(style: Style) -> tuple[float, tuple[float, ...]]:
-    return 0, style.dashes
+@dataclass(frozen=True)
+class Axes:
+    """A rectangle of a canvas, drawn on in the data's coordinates."""
+
+    canvas: Canvas
+    x: Axis
+    y: Axis
+    left: float
+    base: float
+    width: float
+    height: float
+
+    def place(self, x: float, y: float) -> Point:
+        return self.left + self.width * self.x.share(x), self.base - self.height * self.y.share(y)
+
+    def draw_ticks(self) -> None:
+        path = f"M{self.left} {self.base:g}h{self.width:g}"
+        path += f"M{self.left} {self.base:g}v{-self.height:g}" if self.y.ticks else ""
+        for value, label in self.x.ticks.items():
+            x = self.place(value, self.y.start)[0]
+            path += f"M{x:.1f} {self.base:g}v{_TICK}"
+            self.canvas.text((x, self.base + 10), label)
+        for value, label in self.y.ticks.items():
+            y = self.place(self.x.start, value)[1]
+            path += f"M{self.left} {y:.1f}h{-_TICK}"
+            self.canvas.text((self.left - 4, y + 2.5), label, "end")
+        self.canvas.stroke(path, INK, 0.5)
+        if self.x.label:
+            self.canvas.text((self.left + self.width / 2, self.base + 20), self.x.label, size=8)
+
+    def line(self, points: Iterable[Point], style: Style, width: float = 1.1) -> None:
+        """It breaks where a value is undefined, and a lone point becomes a speck."""
+        stretches = [list(run) for known, run in groupby(points, lambda point: isfinite(point[1])) if known]
+        self.canvas.stroke("".join(map(self._path, stretches)), style, width)
+        self.marks([run[0] for run in stretches if len(run) == 1], "speck", style)
+
+    def area(self, points: Sequence[Point], colour: str, opacity: float = 1) -> None:
+        self.canvas.parts.append(
+            f'<path d="{self._path(points)}z" fill="{colour}" fill-opacity="{opacity}"/>'
+        )
+
+    def marks(self, points: Sequence[Point], shape: str, style: Style) -> None:
+        if path := "".join(self._path([point]) + _MARKERS[shape] for point in points):
+            fill = "white" if shape == "diamond" else style.colour
+            self.canvas.parts.append(
+                f'<path d="{path}" fill="{fill}" stroke="{style.colour}" stroke-width="0.5"/>'
+            )
+
+    def _path(self, points: Iterable[Point]) -> str:
+        return "M" + "L".join("{:.1f} {:.1f}".format(*self.place(*point)) for point in points)
+
+
+def panel_width(count: int) -> float:
+    """Of each of a figure's panels, so that they fill its lines."""
+    return 1.5 * WIDTH if count in (1, 2, 4) else WIDTH
+
+
+def rectangle(x: Sequence[float], y: Sequence[float]) -> list[Point]:
+    """The way round it, from each coordinate's two ends."""
+    return [(x[0], y[0]), (x[1], y[0]), (x[1], y[1]), (x[0], y[1]), (x[0], y[0])]
 
 
 def shortened(text: str, most: int) -> str:

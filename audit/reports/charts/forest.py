@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from matplotlib.axes import Axes
-
 from studyspec.audit.ledger.results import Row
-from studyspec.audit.reports.charts.canvas import INK, RULE, Canvas, shortened
+from studyspec.audit.reports.charts.axis import Axis
+from studyspec.audit.reports.charts.canvas import INK, RULE, Axes, Canvas, shortened
 from studyspec.audit.reports.document import Panel, Style
 
-_ROW_HEIGHT, _LABEL_CHARACTERS = 27, 42
-_BEHIND_LABEL = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
+_ROW_HEIGHT, _CHARACTER_WIDTH = 23, 3.8
 
 
 @dataclass(frozen=True)
@@ -20,36 +18,41 @@ class Estimate:
     threshold: float | None
     """Signed like the difference."""
 
+    @property
+    def intervals(self) -> dict[str, tuple[float | None, float | None]]:
+        return {
+            "calibrated": (self.row.calibrated_low, self.row.calibrated_high),
+            "percentile": (self.row.percentile_low, self.row.percentile_high),
+        }
 
-def forest_panel(title: str, x_label: str, estimates: Sequence[Estimate], deciding: str) -> Panel:
-    canvas = Canvas(title, 44 + _ROW_HEIGHT * len(estimates))
-    axes = canvas.axes(left=12)
-    axes.axvline(0, color=RULE, linewidth=0.5, zorder=1)
+
+def forest_panel(
+    title: str, x_label: str, estimates: Sequence[Estimate], deciding: str, width: float
+) -> Panel:
+    canvas = Canvas(title, 42 + _ROW_HEIGHT * len(estimates), width)
+    values = [
+        value
+        for one in estimates
+        for value in (0, one.row.delta, one.threshold, *sum(one.intervals.values(), ()))
+    ]
+    axes = canvas.axes(Axis.over(values, x_label), Axis(len(estimates) - 0.5, -0.6), left=12)
     for position, estimate in enumerate(estimates):
         _draw(axes, position, estimate, deciding)
-    axes.set(ylim=(len(estimates) - 0.5, -0.6), yticks=[], xlabel=x_label)
-    axes.margins(x=0.08)
-    axes.locator_params("x", nbins=4)
-    axes.ticklabel_format(axis="x", scilimits=(-4, 6))
-    axes.spines["left"].set_visible(False)
     return canvas.panel()
 
 
 def _draw(axes: Axes, y: float, estimate: Estimate, deciding: str) -> None:
-    row, colour = estimate.row, estimate.style.colour
-    label = shortened(f"{row.candidate} − {row.reference}", _LABEL_CHARACTERS)
-    if row.delta is None:
-        axes.text(0, y + 0.1, "undefined", transform=axes.get_yaxis_transform(), size=7, bbox=_BEHIND_LABEL)
-    axes.text(0, y - 0.22, label, transform=axes.get_yaxis_transform(), size=7.5, bbox=_BEHIND_LABEL)
+    row = estimate.row
+    label = shortened(f"{row.candidate} − {row.reference}", int(axes.width / _CHARACTER_WIDTH))
+    axes.line([(0, y - 0.17), (0, y + 0.45)], RULE, 0.6)  # zero is drawn in pieces, clear of the labels
+    axes.canvas.text(axes.place(axes.x.start, y - 0.24), label, "start")
     if estimate.threshold is not None:
-        axes.plot(estimate.threshold, y + 0.3, "^", color=INK, markersize=3.5, markeredgewidth=0, zorder=4)
-    ends = {
-        "calibrated": (row.calibrated_low, row.calibrated_high),
-        "percentile": (row.percentile_low, row.percentile_high),
-    }
-    for name, (low, high) in ends.items():
+        axes.marks([(estimate.threshold, y + 0.33)], "triangle", INK)
+    for name, (low, high) in estimate.intervals.items():
         if low is not None and high is not None:
             offset, width = (0, 2) if name == deciding else (0.17, 0.7)
-            axes.plot([low, high], [y + offset] * 2, color=colour, linewidth=width, solid_capstyle="butt")
-    if row.delta is not None:
-        axes.plot(row.delta, y, "o", color=colour, markeredgecolor="white", markersize=5.5)
+            axes.line([(low, y + offset), (high, y + offset)], Style(estimate.style.colour), width)
+    if row.delta is None:
+        axes.canvas.text(axes.place(axes.x.start, y + 0.15), "undefined", "start", 7)
+    else:
+        axes.marks([(row.delta, y)], "dot", estimate.style)

@@ -1,23 +1,25 @@
 """Panels of coloured cells: maps, and calendar month against lead."""
 
+import base64
+import struct
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.colors import Colormap
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from studyspec.audit.reports.charts.canvas import INK, Canvas
+from studyspec.audit.reports.charts.axis import Axis, round_values
+from studyspec.audit.reports.charts.canvas import INK, Axes, Canvas, rectangle
 from studyspec.audit.reports.document import Panel
 from studyspec.audit.statistics.records import Array
 from studyspec.language.schema.domain import Domain
 
-_MISSING = "#b3b3b3"
-_MAP_WIDTH, _BELOW = 123, 42
-_MONTHS = {1: "Jan", 4: "Apr", 7: "Jul", 10: "Oct"}
+# Cynthia Brewer's RdBu, reversed, and YlOrBr.
+_DIVERGING = bytes.fromhex("053061 2166ac 4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d b2182b 67001f")
+_SEQUENTIAL = bytes.fromhex("ffffe5 fff7bc fee391 fec44f fe9929 ec7014 cc4c02 993404 662506")
+_MISSING = 0xB3
+_MAP_WIDTH, _BELOW, _PIXELS = 123, 42, 360
+_MONTHS: dict[float, str] = {1: "Jan", 4: "Apr", 7: "Jul", 10: "Oct"}
 
 
 @dataclass(frozen=True)
@@ -33,59 +35,70 @@ class Scale:
         high = float(values.max(initial=0)) or 1.0
         return cls(label, -high if centred else 0.0, high)
 
-    @property
-    def colours(self) -> Colormap:
-        return colormaps["RdBu_r" if self.low else "YlOrBr"].with_extremes(bad=_MISSING)
+    def colours(self, values: Array) -> NDArray[np.uint8]:
+        """Red, green and blue along a new last axis."""
+        stops = np.frombuffer(_DIVERGING if self.low else _SEQUENTIAL, np.uint8).reshape(-1, 3)
+        at = np.linspace(self.low, self.high, len(stops))
+        mixed = np.stack([np.interp(values, at, channel) for channel in stops.T], axis=-1)
+        return np.asarray(np.nan_to_num(mixed, nan=_MISSING).round(), np.uint8)
 
 
 def map_panel(title: str, field: Array, scale: Scale, domain: Domain) -> Panel:
     (south, north), (west, east) = domain.lat, domain.lon
-    height = float(np.clip(_MAP_WIDTH * (north - south) / (east - west), 36, 130))
-    canvas, axes = _cells(title, field, scale, (west, east, south, north), height, _BELOW)
+    height = float(np.clip(round(_MAP_WIDTH * (north - south) / (east - west)), 36, 130))
+    x, y = _degrees(west, east, 4, "EW"), _degrees(south, north, 3, "NS")
+    axes = _cells(title, field[::-1], scale, x, y, height)
     for box in (box for index in domain.scored_indices().values() for box in index.boxes):
-        corner = west + (box.lon[0] - west) % 360, box.lat[0]
-        size = box.lon[1] - box.lon[0], box.lat[1] - box.lat[0]
-        axes.add_patch(Rectangle(corner, *size, fill=False, edgecolor=INK, linewidth=0.5))
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 6, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 3, 6, 10]))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: _degrees((x + 180) % 360 - 180, "EW")))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: _degrees(y, "NS")))
-    return canvas.panel()
+        start = west + (box.lon[0] - west) % 360
+        axes.line(rectangle((start, start + box.lon[1] - box.lon[0]), box.lat), INK, 0.5)
+    return axes.canvas.panel()
 
 
 def calendar_panel(title: str, values: Array, scale: Scale, dots: NDArray[np.bool_] | None = None) -> Panel:
     """`values` is (calendar month, lead)."""
-    extent = 0.5, values.shape[1] + 0.5, 0.5, 12.5
-    canvas, axes = _cells(title, values, scale, extent, 54, _BELOW + 9)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-    axes.set_yticks(list(_MONTHS), list(_MONTHS.values()))
-    axes.set_xlabel("Lead (months)")
+    leads = Axis.between(0.5, values.shape[1] + 0.5, "Lead (months)", whole=True)
+    axes = _cells(title, values, scale, leads, Axis(12.5, 0.5, _MONTHS), 54)
     if dots is not None:
-        months, leads = np.nonzero(dots)
-        axes.scatter(leads + 1, months + 1, s=1.2, color=INK, linewidths=0)
-    axes.invert_yaxis()
-    return canvas.panel()
+        axes.marks([(lead + 1, month + 1) for month, lead in np.argwhere(dots)], "speck", INK)
+    return axes.canvas.panel()
 
 
-def _cells(
-    title: str,
-    values: Array,
-    scale: Scale,
-    extent: tuple[float, float, float, float],
-    height: float,
-    below: float,
-) -> tuple[Canvas, Axes]:
+def _cells(title: str, values: Array, scale: Scale, x: Axis, y: Axis, height: float) -> Axes:
+    below = _BELOW + (9 if x.label else 0)
     canvas = Canvas(title, below + height + 15)
-    axes, bar = canvas.axes(bottom=below, height=height), canvas.axes(bottom=22, height=4)
-    shared = {"cmap": scale.colours, "vmin": scale.low, "vmax": scale.high, "aspect": "auto"}
-    axes.imshow(values, extent=extent, origin="lower", interpolation="nearest", **shared)  # type: ignore[arg-type]
-    ramp = np.linspace(scale.low, scale.high, 128)[None]
-    bar.imshow(ramp, extent=(scale.low, scale.high, 0, 1), **shared)  # type: ignore[arg-type]
-    bar.set(yticks=[], xlabel=scale.label)
-    for framed in (axes, bar):
-        framed.spines[:].set_visible(True)
-    return canvas, axes
+    axes = canvas.axes(x, y, bottom=below, height=height)
+    bar = canvas.axes(Axis.between(scale.low, scale.high, scale.label), Axis(0, 1), bottom=23, height=4)
+    _fill(axes, scale.colours(values))
+    _fill(bar, scale.colours(np.linspace(scale.low, scale.high, _PIXELS)[None]))
+    return axes
 
 
-def _degrees(value: float, sides: str) -> str:
+def _fill(axes: Axes, colours: NDArray[np.uint8]) -> None:
+    """Each cell takes several pixels, since viewers blur an image that they enlarge."""
+    times = max(1, _PIXELS // max(colours.shape))
+    image = base64.b64encode(_png(colours.repeat(times, axis=0).repeat(times, axis=1))).decode()
+    axes.canvas.parts.append(
+        f'<image x="{axes.left}" y="{axes.base - axes.height:g}" width="{axes.width}" '
+        f'height="{axes.height:g}" preserveAspectRatio="none" href="data:image/png;base64,{image}"/>'
+    )
+    axes.line(rectangle((axes.x.start, axes.x.end), (axes.y.start, axes.y.end)), INK, 0.5)
+
+
+def _png(pixels: NDArray[np.uint8]) -> bytes:
+    header = struct.pack(">II5B", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)  # 8-bit RGB
+    rows = b"".join(b"\0" + row.tobytes() for row in pixels)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
+
+
+def _degrees(low: float, high: float, most: int, sides: str) -> Axis:
+    values = round_values(low, high, most, (1, 2, 3, 6, 10), whole=False)
+    return Axis(low, high, {value: degrees(value, sides) for value in values})
+
+
+def degrees(value: float, sides: str) -> str:
+    """Such as `170°W`. `sides` is `EW` or `NS`."""
+    value = (value + 180) % 360 - 180
     return f"{abs(value):g}°{'' if abs(value) in (0, 180) else sides[int(value < 0)]}"

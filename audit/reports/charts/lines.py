@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from math import isfinite, nan
 
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
-
-from studyspec.audit.reports.charts.canvas import RULE, Canvas, dashes
+from studyspec.audit.reports.charts.axis import Axis
+from studyspec.audit.reports.charts.canvas import RULE, Axes, Canvas, Point, panel_width, rectangle
 from studyspec.audit.reports.document import Panel, Style
 
-_HEIGHT = 112
-_LEAST_SPAN = 0.02  # of the values' size, so that rounding noise does not look like a trend
+_SHADE = "#ececec"
 
 
 @dataclass(frozen=True)
@@ -20,12 +18,16 @@ class Line:
     x: Sequence[float]
     y: Sequence[float | None]
     marks: Mapping[float, str] = field(default_factory=dict)
-    """A matplotlib marker for some of the x."""
+    """A marker for some of the x."""
     band: Sequence[tuple[float | None, float | None]] = ()
 
     @property
-    def defined(self) -> bool:
-        return bool(np.isfinite(np.array(self.y, dtype=float)).any())
+    def points(self) -> list[Point]:
+        return [(x, nan if y is None else y) for x, y in zip(self.x, self.y, strict=True)]
+
+    @property
+    def known(self) -> list[Point]:
+        return [point for point in self.points if isfinite(point[1])]
 
 
 def line_panels(
@@ -34,60 +36,57 @@ def line_panels(
     *,
     shaded: Sequence[tuple[float, float]] = (),
     shared: bool = False,
+    height: float = 112,
+    width: float = 0,
 ) -> list[Panel]:
     """A panel for each title that has anything to draw. With `shared`, all have the same axes."""
-    drawn = {title: [line for line in lines if line.defined] for title, lines in panels.items()}
-    extent = [point for lines in drawn.values() for line in lines for point in _points(line)] * shared
-    return [_panel(title, lines, x_label, shaded, extent) for title, lines in drawn.items() if lines]
+    drawn = {title: kept for title, lines in panels.items() if (kept := [one for one in lines if one.known])}
+    everything = [line for lines in drawn.values() for line in lines]
+    width = width or panel_width(len(drawn))
+    found = []
+    for title, lines in drawn.items():
+        canvas = Canvas(title, height, width)
+        _draw(_axes(canvas, everything if shared else lines, x_label), lines, shaded)
+        found.append(canvas.panel())
+    return found
 
 
 def bar_panel(title: str, names: Sequence[str], shares: Sequence[float], style: Style) -> Panel:
     canvas = Canvas(title, 90)
-    axes = canvas.axes(left=42)
-    bars = axes.barh(names, [100 * share for share in shares], height=0.6, color=style.colour)
-    axes.bar_label(bars, fmt="%.1f", padding=2, fontsize=7.5)
-    axes.set(xlim=(0, 115), xticks=[0, 50, 100], xlabel="Share (%)")
-    axes.set_yticks(range(len(names)), names)
-    axes.invert_yaxis()
+    rows = Axis(len(names) - 0.5, -0.5, dict(zip(range(len(names)), names, strict=True)))
+    axes = canvas.axes(Axis.between(0, 115, "Share (%)", 3), rows, left=42)
+    for row, share in enumerate(shares):
+        axes.area(rectangle((0, 100 * share), (row - 0.3, row + 0.3)), style.colour)
+        x, y = axes.place(100 * share, row)
+        canvas.text((x + 2, y + 2.5), f"{100 * share:.1f}", "start")
     return canvas.panel()
 
 
-def _points(line: Line) -> list[tuple[float, float]]:
-    return [(x, y) for x, y in zip(line.x, line.y, strict=True) if y is not None and np.isfinite(y)]
+def _axes(canvas: Canvas, lines: Sequence[Line], x_label: str) -> Axes:
+    xs, ys = zip(*(point for line in lines for point in line.known), strict=True)
+    ends = (end for line in lines for both in line.band for end in both)
+    x, y = Axis.over(xs, x_label, int(canvas.width / 28), whole=True), Axis.over([*ys, *ends], most=6)
+    return canvas.axes(x, y, left=max(28, 6 + 4 * max(map(len, y.ticks.values()), default=0)))
 
 
-def _panel(
-    title: str,
-    lines: Sequence[Line],
-    x_label: str,
-    shaded: Sequence[tuple[float, float]],
-    extent: Sequence[tuple[float, float]],
-) -> Panel:
-    canvas = Canvas(title, _HEIGHT)
-    axes = canvas.axes()
+def _draw(axes: Axes, lines: Sequence[Line], shaded: Sequence[tuple[float, float]]) -> None:
+    for span in shaded:
+        axes.area(rectangle(span, (axes.y.start, axes.y.end)), _SHADE)
+    if axes.y.start < 0 < axes.y.end:
+        axes.line([(axes.x.start, 0), (axes.x.end, 0)], RULE, 0.4)
     for line in reversed(lines):
-        _draw(axes, line)
-    axes.update_datalim(extent)
-    axes.update_datalim([(axes.dataLim.x0, axes.dataLim.y1 * (1 - _LEAST_SPAN))])
-    axes.set_xlabel(x_label)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 3, 5, 10], min_n_ticks=1))
-    if axes.dataLim.y0 < 0 < axes.dataLim.y1:
-        axes.axhline(0, color=RULE, linewidth=0.4, zorder=1)
-    axes.autoscale_view()
-    axes.set_autoscale_on(False)
-    for start, end in shaded:
-        axes.axvspan(start, end, color="#ececec", linewidth=0, zorder=0)
-    return canvas.panel()
+        _band(axes, line)
+        axes.line(line.points, line.style)
+        for point in (point for point in line.known if point[0] in line.marks):
+            axes.marks([point], line.marks[point[0]], line.style)
 
 
-def _draw(axes: Axes, line: Line) -> None:
-    values, colour = np.array(line.y, dtype=float), line.style.colour
-    if line.band:
-        axes.fill_between(line.x, *np.array(line.band, dtype=float).T, color=colour, alpha=0.18, linewidth=0)
-    known = np.isfinite(values)
-    are_apart = not (known[1:] & known[:-1]).any()
-    axes.plot(line.x, values, color=colour, linestyle=dashes(line.style), marker="." if are_apart else "")
-    for x, y in zip(line.x, values, strict=True):
-        if marker := line.marks.get(x):
-            face = colour if marker == "o" else "white"
-            axes.plot(x, y, marker, color=colour, markerfacecolor=face, markersize=4, zorder=3)
+def _band(axes: Axes, line: Line) -> None:
+    edges = [
+        None if low is None or high is None else ((x, low), (x, high))
+        for x, (low, high) in zip(line.x, line.band, strict=False)
+    ]
+    for is_known, stretch in groupby(edges, bool):
+        if is_known:
+            lower, upper = zip(*filter(None, stretch), strict=True)
+            axes.area([*lower, *reversed(upper)], line.style.colour, 0.18)

@@ -10,33 +10,34 @@ from studyspec.audit.reports.document import Figure, Node, Tree
 
 Strip = tuple[str, float]  # SVG, and the height that it takes
 
-_PER_ROW, _LINE, _CHARACTERS_PER_PANEL = 3, 11, 42
+_PAGE, _LINE, _CHARACTER_WIDTH = 3 * WIDTH, 11, 3.8
 
 
 def sheet(figure: Figure | Tree, label: str) -> str:
-    columns = min(_PER_ROW, len(figure.panels)) if isinstance(figure, Figure) else _PER_ROW
+    width = min(_PAGE, sum(panel.width for panel in figure.panels)) if isinstance(figure, Figure) else _PAGE
     strips = (
         [*_panels(figure), *_legend(figure)] if isinstance(figure, Figure) else [*map(_node, figure.nodes)]
     )
-    strips += [(_text(line), _LINE) for line in textwrap.wrap(label, _CHARACTERS_PER_PANEL * columns)]
+    strips += [(_text(line), _LINE) for line in textwrap.wrap(label, int(width / _CHARACTER_WIDTH))]
     body, height = [], 0.0
     for svg, taken in strips:
         body.append(_moved(svg, 0, height))
         height += taken
     title, caption = (escape(text.replace("`", "")) for text in (figure.title, figure.caption))
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH * columns}pt" height="{height:g}pt" '
-        f'viewBox="0 0 {WIDTH * columns} {height:g}" font-family="STIXGeneral, serif" font-size="8">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:g}pt" height="{height:g}pt" '
+        f'viewBox="0 0 {width:g} {height:g}" font-family="STIXGeneral, serif" font-size="8">'
         f"<title>{title}</title><desc>{caption}</desc>{''.join(body)}</svg>\n"
     )
 
 
 def _panels(figure: Figure) -> Iterator[Strip]:
-    for start in range(0, len(figure.panels), _PER_ROW):
-        row = [panel.svg for panel in figure.panels[start : start + _PER_ROW]]
-        unitless = (re.sub(r'(width|height)="([\d.]+)pt"', r'\1="\2"', svg, count=2) for svg in row)
-        height = max(float(re.findall(r'height="([\d.]+)pt"', svg)[0]) for svg in row)
-        yield "".join(_moved(svg, WIDTH * column, 0) for column, svg in enumerate(unitless)), height
+    per_row = int(_PAGE // figure.panels[0].width)
+    for start in range(0, len(figure.panels), per_row):
+        row = figure.panels[start : start + per_row]
+        unitless = (re.sub(r'(width|height)="([\d.]+)pt"', r'\1="\2"', one.svg, count=2) for one in row)
+        moved = (_moved(svg, row[0].width * column, 0) for column, svg in enumerate(unitless))
+        yield "".join(moved), max(panel.height for panel in row)
 
 
 def _legend(figure: Figure) -> Iterator[Strip]:
@@ -49,7 +50,7 @@ def _legend(figure: Figure) -> Iterator[Strip]:
 
 
 def _node(node: Node) -> Strip:
-    asked = textwrap.wrap(node.contest.replace("`", ""), _CHARACTERS_PER_PANEL * _PER_ROW)
+    asked = textwrap.wrap(node.contest.replace("`", ""), int(_PAGE / _CHARACTER_WIDTH))
     lines = [_text(f"{node.name}: {node.status}", bold=node.reached), *map(_text, asked)]
     lines += [
         f'<path d="M8 -2V5H20" fill="none" stroke="black" stroke-width="{1.2 if branch.taken else 0.3}"/>'

@@ -6,7 +6,7 @@ from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext, ResultGroup
-from studyspec.audit.reports.document import Block, Bullets, Facts, Heading, Paragraph, Table
+from studyspec.audit.reports.document import Block, Facts, Heading, Paragraph, Table
 from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.forests import forests
 from studyspec.audit.results.result import Result
@@ -19,7 +19,7 @@ _INTERVALS = "Difference", "Calibrated interval", "Percentile interval", "Verdic
 def consultations(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
     for result in group.results:
         if not result.declaration.exploratory:
-            yield Heading(", ".join([f"Consultation `{result.name}`", *marks(result)]))
+            yield Heading(", ".join([f"Comparisons in `{result.name}`", *marks(result)]))
             yield from _consultation(context, result)
     if exploratory := [result for result in group.results if result.declaration.exploratory]:
         yield Heading("Exploratory looks: which choices did the data resolve?")
@@ -42,34 +42,28 @@ def final_test(context: ReportContext, result: Result) -> Iterator[Block]:
     }
     yield Facts({name: text for name, text in facts.items() if text})
     yield _differences(context, result, result.judgement.rows, "Differences from the references", "")
-    yield from _agreement([result])
 
 
 def _consultation(context: ReportContext, result: Result) -> Iterator[Block]:
-    judgement, asked = result.judgement, phrases.question(context, result)
-    question = [f"“{asked}”"] if asked else []
-    rules = [
-        phrases.rule(context, pair.thresholds) for pair in result.declaration.comparisons if pair.thresholds
-    ]
+    judgement, rules = result.judgement, phrases.rules(context)
+    own = [rule for rule, names in rules.items() if result.name in names and len(rules) > phrases.MOST_RULES]
     first, last = result.registered.number, result.closing.number
-    entries = f"Registered in ledger entry {first} and concluded in entry {last}."
-    if len(judgement.rulings) == len(context.evidence.results) == 1 and result.current:
-        yield Paragraph(" ".join([entries, *_skipped(result)]))  # page one has said the rest
-    else:
-        yield Paragraph(" ".join([*question, entries, *dict.fromkeys(rules), *_skipped(result)]))
-        yield Bullets(
-            [f"{phrases.says(r, result)} {phrases.reason(context, r, result)}" for r in judgement.rulings]
+    yield Paragraph(
+        words.sentences(
+            f"Registered in ledger entry {first} and concluded in entry {last}.",
+            f"A candidate must {'; or '.join(own)}." if own else "",
+            *_skipped(result),
         )
+    )
     yield from forests(context, result)
     main = [row for row in judgement.rows if row.effect == "candidate"]
     yield _differences(context, result, main, f"Differences in `{result.name}`", "")
     if twins := [row for row in judgement.rows if row.effect != "candidate"]:
         meaning = (
             "A twin is the candidate with an input zeroed. Candidate less twin is what that input adds; "
-            "twin less reference is what the lineage adds. "
+            "twin less reference is what the lineage adds: the model and its training. "
         )
         yield _differences(context, result, twins, f"Input and lineage effects in `{result.name}`", meaning)
-    yield from _agreement([result])
 
 
 def _skipped(result: Result) -> Iterator[str]:
@@ -98,7 +92,6 @@ def _resolvability(context: ReportContext, group: ResultGroup, results: list[Res
     for result in results:
         yield from forests(context, result)
         yield _differences(context, result, result.judgement.rows, f"Differences in `{result.name}`", "")
-    yield from _agreement(results)
 
 
 def _choice(context: ReportContext, result: Result, position: int) -> cells.Entries:
@@ -107,7 +100,7 @@ def _choice(context: ReportContext, result: Result, position: int) -> cells.Entr
     return [
         f"{result.name}: {asked}" if asked else result.name + ("" if result.current else ", superseded"),
         f"{row.candidate} − {row.reference}",
-        context.measure(row),
+        context.measure(row) + phrases.shared(result, row),
         cells.delta(row.delta),
         cells.interval(row.low, row.high),
         f"yes, {row.verdict}" if row.verdict in phrases.RESOLVED else "no",
@@ -123,7 +116,8 @@ def _differences(
         [
             f"{_EFFECTS[row.effect]}{row.candidate} − {row.reference}",
             context.measure(row)
-            + (f", {'added afterwards' if row.added_afterwards else row.role}" if ruled else ""),
+            + (f", {'added afterwards' if row.added_afterwards else row.role}" if ruled else "")
+            + phrases.shared(result, row),
             row.candidate_value,
             row.reference_value,
             cells.delta(row.delta),
@@ -136,31 +130,17 @@ def _differences(
     caption = (
         f"{meaning}Intervals are {phrases.level(bootstrap.level)}, and the {bootstrap.interval} one decides."
         + (phrases.widened(result) if any(row.effect == "candidate" for row in rows) else "")
-        + (" † The other disagrees." if phrases.disagreement(rows) else " The two agree throughout.")
+        + _agreement(rows)
         + (" Values are means over seeds." if any(run.replicate for run in result.scores) else "")
     )
     basis = context.rows_basis(result, rows)
-    headings = "Comparison", "Metric", "Run", "Against", *_INTERVALS
+    headings = "Comparison", "Metric", "Score", "Reference", *_INTERVALS
     return Table(title, caption, basis, headings, lines, grouped=True)
 
 
-def _agreement(results: Sequence[Result]) -> Iterator[Block]:
-    rows = [row for result in results for row in phrases.disagreement(result.judgement.rows)]
-    if not rows:
-        return
-    narrower = all(row.calibrated_verdict == "unresolved" for row in rows)
-    why = " With few, overlapping windows the percentile interval is too narrow." if narrower else ""
-    yield Paragraph(
-        f"The two intervals disagree on {words.counted(len(rows), 'difference')}, marked †"
-        f"{_on_primaries(rows)}.{why}"
-    )
-
-
-def _on_primaries(rows: Sequence[Row]) -> str:
-    found = [
-        f"`{row.candidate}` − `{row.reference}` is {row.percentile_verdict} by the percentile interval and "
-        f"{row.calibrated_verdict} by the calibrated one"
-        for row in rows
-        if row.role == "primary"
-    ]
-    return f". On the primary metric, {'; '.join(found)}" if found else ""
+def _agreement(rows: Sequence[Row]) -> str:
+    if not (apart := phrases.disagreement(rows)):
+        return " The two agree throughout."
+    narrower = all(row.calibrated_verdict == "unresolved" for row in apart)
+    why = ": with overlapping forecasts, the percentile interval tends to be too narrow" if narrower else ""
+    return f" † The other disagrees{why}."

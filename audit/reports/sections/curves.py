@@ -6,11 +6,11 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import ReportContext
-from studyspec.audit.reports.document import Basis, Block, Figure, Table
+from studyspec.audit.reports.document import Basis, Block, Figure, Paragraph, Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
 from studyspec.language.metrics import error_metric
 
-_RUNS_PER_FIGURE = 6
+_RUNS_PER_FIGURE, _MOST_DRAWN = 6, 18
 _SELECTORS = {"best": "selected", "loss": "best loss", "rmse": "best RMSE", "last": "last"}
 
 
@@ -25,7 +25,12 @@ def training(context: ReportContext, selected_on: str) -> Iterator[Block]:
             "field_rmse" if selected_on == "masked" else error_metric(settings.domain, settings.model.indices)
         )
         metrics = list(dict.fromkeys([primary, rmse, "loss"]))
-        yield from (_figure(context, batch, metrics[:2]) for batch in words.batches(runs, _RUNS_PER_FIGURE))
+        drawn = [one for one in runs if not one.ref.replicate][:_MOST_DRAWN]
+        yield from (_figure(context, batch, metrics[:2]) for batch in words.batches(drawn, _RUNS_PER_FIGURE))
+        if len(drawn) == _MOST_DRAWN:
+            yield Paragraph(
+                f"The first {_MOST_DRAWN} runs are drawn. The SQL table `training` has every curve."
+            )
         if not all(map(_uneventful, runs)):
             yield _selectors(context, runs, metrics)
 
@@ -50,13 +55,15 @@ def _figure(context: ReportContext, runs: Sequence[Trained], metrics: list[str])
         "they are not comparable between runs."
     )
     caption += " The last fold is drawn." if any(one.ref.fold for one in runs) else ""
+    caption += " The first seed is drawn." if any(one.run.seeds[1:] for one in runs) else ""
     legend = context.legend(one.ref for one in runs)
     return Figure("Training curves", caption, _basis(runs), line_panels(lines, "Step"), legend)
 
 
 def _line(context: ReportContext, one: Trained, metric: str) -> Line:
     curve = one.curves.get((None, metric), {})
-    marks: dict[float, str] = {one.step("loss"): "D", one.step("rmse"): "D", one.step("best"): "o"}
+    marks: dict[float, str] = dict.fromkeys(map(one.step, ("loss", "rmse")), "diamond")
+    marks[one.step("best")] = "dot"
     return Line(
         context.style(one.ref), list(curve), list(curve.values()), {} if metric == "train_loss" else marks
     )

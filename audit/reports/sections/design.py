@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from studyspec.audit.governance.tree import TreeNode
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext
-from studyspec.audit.reports.document import Basis, Block, Branch, Bullets, Heading, Node, Paragraph, Tree
+from studyspec.audit.reports.document import Basis, Block, Branch, Bullets, Heading, Node, Tree
+from studyspec.audit.reports.sections.limits import further_findings
 from studyspec.audit.results.verdict import power_in_words
 from studyspec.audit.storage.artifacts import Pin
 from studyspec.language.schema.rules import OUTCOMES
@@ -15,45 +16,23 @@ _STATUSES = {"next": "still to run", "possible": "may follow", "not_taken": "not
 
 def design(context: ReportContext) -> Iterator[Block]:
     record = context.record
-    if record.consultations:
-        yield Paragraph(_method(context))
+    if len(record.consultations) > 1:
         nodes = [_node(context, name, consultation) for name, consultation in record.consultations.items()]
-        caption = "Each consultation, and where each outcome was declared to lead. The path taken is bold."
+        caption = (
+            "Each round of comparisons, and where each outcome was declared to lead. The path taken is bold."
+        )
         caption += " A rehearsal runs every consultation, whatever the outcomes." if record.rehearsal else ""
         amended = any(entry.scope == "declaration" for entry in context.evidence.amendments)
         caption += " This is the tree as amended: see the first page." if amended else ""
         yield Tree("Decision tree", caption, Basis(synthetic=record.rehearsal), nodes)
     lists = {
-        "Power": list(_power(context)),
-        "Findings": [finding.message for finding in record.findings],
+        "Statistical power": list(_power(context)),
+        "Further cautions": further_findings(context),
         "Assumptions": list(record.assumptions),
     }
     for title, items in lists.items():
         if items:
             yield from (Heading(title), Bullets(items))
-
-
-def _method(context: ReportContext) -> str:
-    domain, bootstrap, splits = context.record.domain, context.record.bootstrap, context.record.splits
-    train = (
-        f"The train months are {words.span(splits.train)}." if splits.train else "There is no train split."
-    )
-    (south, north), (west, east) = (map(_degrees, edges) for edges in (domain.lat, domain.lon))
-    space = (
-        f"on a {domain.grid[0]} × {domain.grid[1]} grid over latitudes {south} to {north} and longitudes "
-        f"{west} to {east} east"
-    )
-    return (
-        f"A window is {words.counted(domain.context, 'month')} of context and {domain.horizon} of forecast, "
-        f"{f'of the series {words.named(domain.series)}' if domain.series else space}. {train} The "
-        f"percentile interval comes from {bootstrap.resamples:,} paired resamples in moving blocks of "
-        f"{bootstrap.block}, with seed {bootstrap.seed}. The calibrated interval allows for the overlap of "
-        "windows, the spread between seeds and, for the primary metric, the number of candidates."
-    )
-
-
-def _degrees(value: float) -> str:
-    return f"{value:g}°".replace("-", "−")
 
 
 def _node(context: ReportContext, name: str, consultation: TreeNode) -> Node:
@@ -90,4 +69,5 @@ def _power(context: ReportContext) -> Iterator[str]:
         designs.setdefault(pin, []).append(name)
     for pin, names in designs.items():
         estimate = context.evidence.workspace.pinned(pin)
-        yield f"{words.named(names)}: {power_in_words(estimate, context.metric)}"
+        named = f"{words.named(names)}: " if len(designs) > 1 else ""
+        yield named + power_in_words(estimate, context.metric)

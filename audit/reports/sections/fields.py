@@ -10,7 +10,6 @@ from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.grids import Scale, calendar_panel, map_panel
 from studyspec.audit.reports.context import ReportContext, ResultGroup
 from studyspec.audit.reports.document import Block, Figure, Panel, Table
-from studyspec.audit.results.breakdown import featured_indices
 from studyspec.audit.results.result import RunScores
 from studyspec.audit.statistics.records import Array
 from studyspec.audit.statistics.scores import case_scores
@@ -23,13 +22,13 @@ def errors(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     blue = f"Blue in the last panel is where `{runs[0]}` does better."
     seeds = [group.latest.seeds(one.run) for one in group.pair]
     blue += " Values are means over seeds." if max(map(len, seeds)) > 1 else ""
-    if all(seed.has_maps for run in seeds for seed in run):
+    if group.judges_fields and all(seed.has_maps for run in seeds for seed in run):
         maps = [np.mean([_error_map(seed) for seed in run], axis=0) for run in seeds]
         panels = _triptych(context, "rmse", runs, maps, partial(map_panel, domain=group.domain))
         yield Figure(
             "Error by place", f"RMSE over all windows and leads. {blue} {_land(group)}", basis, panels
         )
-    for metric in ("rmse", *(f"{index}_rmse" for index in featured_indices(group.latest))):
+    for metric in (*(["rmse"] if group.judges_fields else []), *(f"{i}_rmse" for i in group.indices)):
         grids = [np.mean([_by_month_and_lead(seed, metric) for seed in run], axis=0) for run in seeds]
         if all(np.isfinite(grid).any() for grid in grids):
             windows = group.pair[0].stats.shape[1]
@@ -47,7 +46,8 @@ def cases(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
         if months := case.overlap(scored):
             yield from _case_maps(context, group, name, months)
             found = {run: case_scores(s.stats, months, group.domain) for run, s in group.scores.items()}
-            headings = "Run", *map(context.label, next(iter(found.values())))
+            metrics = [m for m in next(iter(found.values())) if any(f.get(m) for f in found.values())]
+            headings = "Run", *map(context.label, metrics)
             caption = f"All forecasts for {words.span(months)}, at any lead. No rule uses these numbers."
             added = (
                 months
@@ -56,12 +56,12 @@ def cases(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
                 for months in e.added.case_studies
             )
             caption += " It was added after the result." if case in added else ""
-            rows: list[Entries] = [[str(run), *values.values()] for run, values in found.items()]
+            rows: list[Entries] = [[str(run), *map(values.get, metrics)] for run, values in found.items()]
             yield Table(f"Case study `{name}`", caption, context.scored_basis(group.scores), headings, rows)
 
 
 def _case_maps(context: ReportContext, group: ResultGroup, name: str, months: Months) -> Iterator[Figure]:
-    drawn = [one for one in group.pair if one.has_maps]
+    drawn = [one for one in group.pair if one.has_maps and group.judges_fields]
     if not drawn:
         return
     targets = drawn[0].stats.targets

@@ -1,10 +1,12 @@
 """Skill and differences by lead, and the spring barrier."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from studyspec.audit.reports import vocabulary as words
+from studyspec.audit.reports.charts.canvas import WIDTH
 from studyspec.audit.reports.charts.grids import Scale, calendar_panel
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import ReportContext, ResultGroup, is_baseline
@@ -14,37 +16,64 @@ from studyspec.audit.results.breakdown import (
     Breakdown,
     by_lead,
     by_start_month,
-    contests,
-    featured_indices,
-    lead_metrics,
 )
+from studyspec.audit.results.result import Result
 from studyspec.audit.statistics.records import Array
 from studyspec.language.metrics import index_label
 from studyspec.plan.steps import RunRef
 
-_RUNS_PER_FIGURE, _BANDS_PER_FIGURE = 6, 3
+_RUNS_PER_FIGURE, _MANY_RUNS = 8, 30
+_PANELS_ON_PAGE_ONE, _RUNS_ON_PAGE_ONE = 3, 12
+
+
+def primary_skill(context: ReportContext) -> Iterator[Figure]:
+    """Page one's figure: a panel for each period and primary metric, with the runs that were compared in it."""
+    groups = [*(context.groups("validation") or context.groups("holdout"))[-1:], *context.groups("test")[-1:]]
+    groups = [group for group in groups if all(result.has_records for result in group.results)]
+    panels = {
+        context.label(metric) + (f", {group.latest.declaration.split}" if groups[1:] else ""): (metric, runs)
+        for group in groups
+        for metric, runs in _compared(group).items()
+    }
+    shown = list(panels.items())[:_PANELS_ON_PAGE_ONE]
+    everyone = list(dict.fromkeys(run for _, (_, runs) in shown for run in runs))
+    drawn = everyone[:_RUNS_ON_PAGE_ONE]
+    lines = {
+        title: [_line(context, by_lead(runs[run], run, None, metric), run) for run in drawn if run in runs]
+        for title, (metric, runs) in shown
+    }
+    if found := line_panels(lines, "Lead (months)", height=122, width=0 if shown[1:] else 2 * WIDTH):
+        scored = {run: one for group in groups for run, one in group.scores.items() if run in drawn}
+        caption = words.sentences(
+            f"The first {len(drawn)} of {len(everyone)} runs." if drawn != everyone else "",
+            phrases.own_starts(scored),
+        )
+        tiers = [group.latest.tier for group in groups]
+        basis = replace(context.scored_basis(scored), tiers=tuple(tiers), note="")
+        yield Figure("Skill of the compared runs, by lead", caption, basis, found, context.legend(drawn))
+
+
+def _compared(group: ResultGroup) -> dict[str, dict[RunRef, Result]]:
+    """By leading metric, each run with a result that scored it."""
+    found: dict[str, dict[RunRef, Result]] = {}
+    for result in group.results:
+        for row in phrases.leading_rows(result):
+            found.setdefault(row.metric, {}).update(
+                {result.ref(n): result for n in (row.candidate, row.reference)}
+            )
+    return found
 
 
 def skill(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     result_of = {run.run: result for result in group.results for run in result.scores}
-    everyone, banded = list(dict.fromkeys(run.run for run in group.scores)), group.latest.pair
-    baselines, trained = (
-        list(filter(is_baseline, everyone)),
-        [run for run in everyone if not is_baseline(run)],
-    )
-    metrics = lead_metrics(group.latest)
-    metrics += ["amplitude"] if len(metrics) % 3 and not group.domain.series else []
-    caption = words.sentences(
-        f"Each lead is scored over all windows. Bands are {_level(group)} intervals for "
-        f"{words.named(map(str, banded))}. A line is absent where its metric is undefined.",
-        _seed_note(group),
-    )
-    for batch in list(words.batches(trained, _RUNS_PER_FIGURE)) or [[]]:
+    everyone = list(dict.fromkeys(run.run for run in group.scores))
+    baselines = list(filter(is_baseline, everyone))
+    caption = words.sentences("Each run is drawn beside the built-in references.", _seed_note(group))
+    metrics = group.metrics[: 1 if len(everyone) > _MANY_RUNS else None]
+    for batch in list(words.batches([r for r in everyone if r not in baselines], _RUNS_PER_FIGURE)) or [[]]:
         runs = [*batch, *baselines]
         lines = {
-            context.label(m): [
-                _line(context, by_lead(result_of[r], r, None, m), r, band=r in banded) for r in runs
-            ]
+            context.label(m): [_line(context, by_lead(result_of[r], r, None, m), r) for r in runs]
             for m in metrics
         }
         basis, panels = context.scored_basis(group.scores, runs), line_panels(lines, "Lead (months)")
@@ -52,29 +81,27 @@ def skill(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
 
 
 def differences(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
-    result, pairs = group.latest, contests(group.latest)
-    caption = words.sentences(
-        f"Bands are {_level(group)} intervals, each for its own lead. No rule uses them.", _seed_note(group)
-    )
-    for batch in words.batches(pairs, _BANDS_PER_FIGURE):
-        # Each line takes the colour of whichever run tells the contests apart.
-        by_reference = len({run for run, _ in batch}) < len(batch)
-        styled = {pair: pair[1] if by_reference else pair[0] for pair in batch}
+    """A panel for each of the latest result's contests, in the metric that decides it."""
+    result = group.latest
+    rows = phrases.leading_rows(result)
+    for metric in dict.fromkeys(row.metric for row in rows):
+        pairs = [(result.ref(r.candidate), result.ref(r.reference)) for r in rows if r.metric == metric]
         lines = {
-            context.label(m): [
-                _line(context, by_lead(result, *pair, m), styled[pair], band=True) for pair in batch
-            ]
-            for m in lead_metrics(result)
+            f"{run} − {reference}": [_line(context, by_lead(result, run, reference, metric), run, band=True)]
+            for run, reference in pairs
         }
-        legend = {f"{run} − {reference}": context.style(styled[run, reference]) for run, reference in batch}
-        basis = context.scored_basis(group.scores, [run for pair in batch for run in pair])
-        if panels := line_panels(lines, "Lead (months)"):
-            yield Figure("Differences by lead", caption, basis, panels, legend)
+        caption = words.sentences(
+            f"Bands are {_level(group)} intervals, each for its own lead. No rule uses them.",
+            _seed_note(group),
+        )
+        basis = context.scored_basis(group.scores, [run for pair in pairs for run in pair])
+        if panels := line_panels(lines, "Lead (months)", shared=True, height=100):
+            yield Figure(f"Differences in {context.metric(metric)} by lead", caption, basis, panels)
 
 
 def spring_barrier(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     result, (candidate, reference) = group.latest, group.latest.pair
-    for index in featured_indices(result):
+    for index in group.indices:
         ours, theirs, apart = (
             by_start_month(result, run, other, f"{index}_corr")
             for run, other in [(candidate, None), (reference, None), (candidate, reference)]
@@ -98,7 +125,7 @@ def spring_barrier(context: ReportContext, group: ResultGroup) -> Iterator[Figur
         yield Figure(title, caption, context.scored_basis(group.scores, [candidate, reference]), panels)
 
 
-def _line(context: ReportContext, found: Breakdown, styled: RunRef, *, band: bool) -> Line:
+def _line(context: ReportContext, found: Breakdown, styled: RunRef, *, band: bool = False) -> Line:
     leads, values = [one.lead for one in found.estimates], [one.value for one in found.estimates]
     return Line(context.style(styled), leads, values, band=[(e.low, e.high) for e in found.estimates if band])
 

@@ -2,23 +2,15 @@
 
 from collections.abc import Sequence
 
-from studyspec.audit.ledger.results import Row, Ruling
+from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.cells import plain, signed
-from studyspec.audit.reports.context import ReportContext
-from studyspec.audit.results import verdict
+from studyspec.audit.reports.cells import plain
+from studyspec.audit.reports.context import ReportContext, Scores
 from studyspec.audit.results.result import Result
 from studyspec.language.schema.rules import Thresholds
 
 RESOLVED = ("better", "worse")
-
-
-def says(ruling: Ruling, result: Result) -> str:
-    return verdict.headline(ruling, result, "`{}`".format)
-
-
-def reason(context: ReportContext, ruling: Ruling, result: Result) -> str:
-    return words.capital(verdict.reason(ruling, result, context.metric))
+MOST_RULES = 2  # on page one
 
 
 def question(context: ReportContext, result: Result) -> str | None:
@@ -30,28 +22,39 @@ def level(coverage: float) -> str:
     return f"{coverage * 100:.4g}%"
 
 
+def leading_rows(result: Result) -> list[Row]:
+    """The differences that answer its question. A final test has no rule, so its first metric does."""
+    judgement = result.judgement
+    primaries = [row for ruling in judgement.rulings for row in judgement.primaries(ruling)]
+    return primaries or [row for row in judgement.rows if row.metric == judgement.rows[0].metric]
+
+
+def interval_kind(result: Result, row: Row) -> str:
+    return f"{level(result.level(row))} {result.declaration.bootstrap.interval}"
+
+
+def is_widened(result: Result, row: Row) -> bool:
+    return result.level(row) > result.declaration.bootstrap.level + 1e-9
+
+
 def widened(result: Result) -> str:
     """Empty unless several candidates compete."""
-    usual = result.declaration.bootstrap.level
-    wider = max(map(result.level, result.judgement.rows))
+    row = leading_rows(result)[0]
+    text = f" The primary's is widened to {level(result.level(row))}, since several candidates compete."
+    return text if is_widened(result, row) else ""
+
+
+def shared(result: Result, row: Row) -> str:
+    return f" on {words.span(str(found))}" if (found := result.shared(row)) else ""
+
+
+def own_starts(found: Scores) -> str:
+    """Empty unless some of the runs have gaps."""
+    partial = [str(run.run) for run, one in found.items() if one.has_gaps]
     return (
-        f" The primary's is widened to {level(wider)}, since several candidates compete."
-        if wider > usual + 1e-9
+        f"Scored only on their own starts and leads, so not like for like: {words.named(partial)}."
+        if partial
         else ""
-    )
-
-
-def effect(context: ReportContext, row: Row, result: Result) -> str:
-    """Such as `field RMSE differs by −0.0120 °C (90% calibrated interval −0.0310 to +0.0080)`."""
-    metric, bootstrap = context.metric(row.metric) + row.scope, result.declaration.bootstrap
-    if row.delta is None:
-        return f"the difference in {metric} is undefined"
-    ends = "undefined" if row.low is None else f"{signed(row.low)} to {signed(row.high)}"
-    size = signed(row.delta) + context.suffix(row.metric)
-    shared = f", on the {words.span(str(row.shared))} that the runs share" if row.shared else ""
-    return (
-        f"{metric} differs by {size} ({level(result.level(row))} {bootstrap.interval} interval "
-        f"{ends}){shared}"
     )
 
 
@@ -62,20 +65,35 @@ def resolved(results: Sequence[Result]) -> str:
     return f"The data resolved {count} of {words.counted(len(rows), 'choice')}."
 
 
-def rule(context: ReportContext, thresholds: Thresholds) -> str:
+def rules(context: ReportContext) -> dict[str, list[str]]:
+    """What a candidate must do to be adopted, with the standing results that ask it."""
+    found: dict[str, list[str]] = {}
+    for result in (result for result in context.evidence.consultations if result.current):
+        several = any(pair.further for pair in result.declaration.comparisons)
+        asked = (
+            _rule(context, p.thresholds, several) for p in result.declaration.comparisons if p.thresholds
+        )
+        for text in dict.fromkeys(asked):
+            found.setdefault(text, []).append(result.name)
+    return found
+
+
+def _rule(context: ReportContext, thresholds: Thresholds, several_references: bool) -> str:
     def amount(metric: str, size: float) -> str:
         return plain(size) + context.suffix(metric)
 
     primary = thresholds.primary
-    least = f" by at least {amount(primary.metric, primary.min_effect)}" if primary.min_effect else ""
-    twin = ", and must beat its twin" if thresholds.must_beat_twin else ""
-    metric = context.metric(primary.metric) + primary.scope
-    text = f"A candidate must improve {metric}{least}, with an interval that excludes zero"
+    gain = f"clearly improve {context.metric(primary.metric)}{primary.scope}"
+    gain += " on each reference" if several_references else ""
+    gain += f" by at least {amount(primary.metric, primary.min_effect)}" if primary.min_effect else ""
+    twin = ["beat its twin (itself with an input zeroed)"] if thresholds.must_beat_twin else []
     guards = [
-        f"{context.metric(g.metric)}{g.scope} by {amount(g.metric, g.max_regression)}"
+        context.metric(g.metric)
+        + g.scope
+        + (f" by {amount(g.metric, g.max_regression)}" if g.max_regression else "")
         for g in thresholds.guards
     ]
-    return f"{text}{twin}." + (f" It must not worsen {' or '.join(guards)}." if guards else "")
+    return words.listed([gain, *twin, *([f"not worsen {' or '.join(guards)} (a guard)"] if guards else [])])
 
 
 def disagreement(rows: Sequence[Row]) -> list[Row]:

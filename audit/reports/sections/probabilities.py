@@ -7,8 +7,7 @@ import numpy as np
 from studyspec.audit.reports import cells
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import ReportContext, ResultGroup, is_baseline
-from studyspec.audit.reports.document import Block, Figure, Heading, Style, Table
-from studyspec.audit.results.breakdown import featured_indices
+from studyspec.audit.reports.document import Block, Figure, Style, Table
 from studyspec.audit.statistics.calibration import rank_histogram, reliability, skill_score
 from studyspec.baselines import CLIMATOLOGY
 from studyspec.language.metrics import index_label, metrics_of
@@ -23,7 +22,7 @@ def probabilities(context: ReportContext, group: ResultGroup) -> Iterator[Block]
     compared = list(
         dict.fromkeys(group.latest.ref(name) for row in rows for name in (row.candidate, row.reference))
     )
-    for index in featured_indices(group.latest):
+    for index in group.indices:
         spread = {
             run: one
             for run, one in group.scores.items()
@@ -31,7 +30,6 @@ def probabilities(context: ReportContext, group: ResultGroup) -> Iterator[Block]
         }
         is_asked = any(metrics[row.metric].probabilistic for row in rows if row.metric in metrics)
         if spread and (is_asked or not all(map(is_baseline, spread))):
-            yield Heading(f"Probabilities of {index_label(index)}")
             yield _skill(context, group, index)
             drawn = sorted(
                 (run for run in spread if run.name != CLIMATOLOGY), key=lambda run: run not in compared
@@ -68,7 +66,13 @@ def _skill(context: ReportContext, group: ResultGroup, index: str) -> Table:
         "RPS skill score",
         "Spread ratio",
     )
-    return Table("Probabilistic scores", caption, context.scored_basis(group.scores), headings, rows)
+    return Table(
+        f"Probabilistic scores of {index_label(index)}",
+        caption,
+        context.scored_basis(group.scores),
+        headings,
+        rows,
+    )
 
 
 def _calibration(

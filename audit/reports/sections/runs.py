@@ -14,6 +14,7 @@ from studyspec.plan.settings import TrainSettings
 from studyspec.plan.summaries import EstimatorSummary, FittedSummary, ModelSummary, OutsideSummary
 
 _DEEPEST = 4
+_ROLES = {"rung": "pretraining", "built_in": "built in"}
 
 
 def runs(context: ReportContext) -> Iterator[Table]:
@@ -35,7 +36,7 @@ def _lineage(context: ReportContext) -> Table:
             if run.models
             else None
         )
-        role = f"twin of {run.twin_of}" if run.twin_of else run.role
+        role = f"twin of {run.twin_of}" if run.twin_of else _ROLES.get(run.role, run.role)
         rows.append(
             [
                 cells.styled(name, f"depth-{min(depth, _DEEPEST)}"),

@@ -4,101 +4,91 @@ from collections.abc import Iterator, Sequence
 
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
-from studyspec.audit.reports.context import ReportContext, ResultGroup, Scores, baselines_last, is_baseline
-from studyspec.audit.reports.document import Basis, Table
+from studyspec.audit.reports.context import ReportContext, ResultGroup, Scores, baselines_last
+from studyspec.audit.reports.document import Table
+from studyspec.audit.reports.sections import phrases
 from studyspec.audit.results.breakdown import featured_indices
 from studyspec.audit.results.result import RunScores
 from studyspec.audit.statistics.scores import Scorer, scores
-from studyspec.baselines import BASELINES
-from studyspec.language.metrics import index_label, metrics_of
+from studyspec.language.metrics import METRICS, index_label
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.rules import Measure
 from studyspec.months import Months
 from studyspec.plan.steps import RunRef
 
-_RUNS_ON_PAGE_ONE, _METRICS_ON_PAGE_ONE, _RUNS_PER_TABLE = 4, 6, 8
-_UNDEFINED = "A dash marks a value that is undefined."
+_METRICS_PER_TABLE = 6
+_MEANINGS = {
+    "acc": "ACC is the anomaly correlation.",
+    "amplitude": "Amplitude is the ratio of forecast to observed standard deviation.",
+    "corr_flat": "A flat correlation pools all leads.",
+    "cancellation_cosine": "The cancellation cosine and the opposing energy measure how far a forecast merely "
+    "undoes persistence.",
+}
 
 
-def headline(context: ReportContext) -> Iterator[Table]:
-    """Page one's table, of the latest validation and test months. It shows all their runs or is left out."""
-    groups = [*(context.groups("validation") or context.groups("holdout"))[-1:], *context.groups("test")[-1:]]
-    shown = [(group, [run for run in group.scores if not run.replicate]) for group in groups]
-    shown = [
-        (group, runs)
-        for group, runs in shown
-        if group.latest.has_records and sum(not is_baseline(run) for run in runs) <= _RUNS_ON_PAGE_ONE
-    ]
-    if not shown:
-        return
-    judged = [row for group, _ in shown for row in group.latest.judgement.rows if row.role != "diagnostic"]
-    index = featured_indices(shown[0][0].latest)[:1]
-    usual = [f"{name}_{metric}" for name in index for metric in ("corr", "rmse", "amplitude")]
-    if all(one.stats.columns.keys() >= {"mse"} for group, _ in shown for one in group.pair):
-        usual = ["rmse", "acc", *usual[:1], "amplitude"]
-    measures = [
-        *{
-            m.key: Measure(metric=m.metric, leads=m.leads, months=m.months)
-            for m in [*judged, *(Measure(metric=name) for name in usual)]
-        }.values()
-    ][:_METRICS_ON_PAGE_ONE]
-    rows: list[cells.Entries] = [
-        [_where(context, group, runs), str(run), *(_mean_over_seeds(group, run, m) for m in measures)]
-        for group, runs in shown
-        for run in runs
-    ]
-    baselines = dict.fromkeys(run.name for _, runs in shown for run in runs if is_baseline(run))
-    seeds = any(run.replicate for group, _ in shown for run in group.scores)
+def main_scores(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
+    """A row for each run, in the judged metrics and the usual ones."""
+    judged = [row for result in group.results for row in result.judgement.rows if row.role != "diagnostic"]
+    usual = (Measure(metric=name) for name in group.metrics)
+    measures = list({m.key: m for m in [*judged, *usual]}.values())[:_METRICS_PER_TABLE]
+    runs = [run for run in group.scores if not run.replicate]
     caption = words.sentences(
-        words.listed(f"`{name}` {BASELINES[name].description}" for name in baselines) + "."
-        if baselines
-        else "",
-        "ACC is the anomaly correlation." if "acc" in usual else "",
-        "Amplitude is the ratio of forecast to observed spread.",
-        _own_windows([group for group, _ in shown]),
-        "Values are means over seeds." if seeds else "",
-        _UNDEFINED,
+        _meanings(group, [m.metric for m in measures]),
+        phrases.own_starts(group.scores),
+        "Values are means over seeds." if len(runs) < len(group.scores) else "",
+        _added(group),
     )
+    rows: list[cells.Entries] = [
+        [str(run), *(_mean_over_seeds(group, run, m) for m in measures)] for run in runs
+    ]
+    title = f"Scores over {words.counted(len(group.latest.issued), 'start')}"
     yield Table(
-        "Scores beside the baselines",
-        caption,
-        Basis(),
-        ("Evidence", "Run", *map(context.measure, measures)),
-        rows,
-        grouped=True,
+        title, caption, context.scored_basis(group.scores), ("Run", *map(context.measure, measures)), rows
     )
 
 
 def every_metric(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
-    leads = [
-        f"{box.leads[0]} to {box.leads[1]} for {index_label(name)}"
-        for name, box in group.domain.scored_indices().items()
-        if name in featured_indices(group.latest)
-    ]
+    """Of the field and of each index, for each seed of the runs that forecast it."""
+    for index in (None, *featured_indices(group.latest)):
+        names = [name for name, metric in group.latest.metrics.items() if metric.index == index]
+        names = [
+            n for n in names if any(context.scores(one).get(n) is not None for one in group.scores.values())
+        ]
+        for batch in words.batches(names, _METRICS_PER_TABLE):
+            runs = {
+                r: s
+                for r, s in group.scores.items()
+                if any(context.scores(s).get(n) is not None for n in batch)
+            }
+            rows: list[cells.Entries] = [
+                [str(run), *(_score(context, one, name) for name in batch)] for run, one in runs.items()
+            ]
+            seeds = "A number after # is a further seed." if any(run.replicate for run in runs) else ""
+            title = f"Every score of {index_label(index) if index else 'the field'}, {group.latest.declaration.split}"
+            title += "" if batch[0] == names[0] else ", continued"
+            caption, headings = (
+                words.sentences(_meanings(group, batch), seeds),
+                ("Run", *map(context.label, batch)),
+            )
+            yield Table(title, caption, context.scored_basis(runs), headings, rows)
+
+
+def _meanings(group: ResultGroup, names: Sequence[str]) -> str:
+    metrics = {name: group.latest.metrics[name] for name in names}
+    meanings = [_MEANINGS.get(name.removeprefix(f"{metric.index}_"), "") for name, metric in metrics.items()]
+    leads = {
+        group.latest.leads(Measure(metric=name)) for name, metric in metrics.items() if metric.index_leads
+    }
+    covered = " or ".join(f"{first}–{last}" for first, last in sorted(leads))
+    return words.sentences(
+        *dict.fromkeys(meanings), covered and f"By default, index correlations cover leads {covered}."
+    )
+
+
+def _added(group: ResultGroup) -> str:
     added = {index_label(index) for one in group.scores.values() for index in one.added_indices}
     added |= {f"`{run}`" for run, one in group.scores.items() if one.added_afterwards}
-    caption = words.sentences(
-        ""
-        if group.domain.series
-        else "Field ACC is a mean over leads and window ACC a mean over windows. The cancellation cosine and "
-        "the opposing energy measure how far a forecast merely undoes persistence.",
-        f"Index correlations cover leads {', '.join(leads)}." if leads else "",
-        _own_windows([group]),
-        "A number after # is a further seed." if any(run.replicate for run in group.scores) else "",
-        f"Added afterwards: {', '.join(sorted(added))}." if added else "",
-        _UNDEFINED,
-    )
-    for runs in words.batches(list(group.scores), _RUNS_PER_TABLE):
-        rows: list[cells.Entries] = [
-            [context.label(metric), *(_score(context, group.scores[run], metric) for run in runs)]
-            for metric, about in metrics_of(group.domain).items()
-            if about.index in (None, *featured_indices(group.latest))
-            if any(context.scores(one).get(metric) is not None for one in group.scores.values())
-        ]
-        title = f"Every score over {words.counted(group.pair[0].stats.shape[1], 'window')}"
-        yield Table(
-            title, caption, context.scored_basis(group.scores, runs), ("Metric", *map(str, runs)), rows
-        )
+    return f"Added afterwards: {', '.join(sorted(added))}." if added else ""
 
 
 def unlooked(context: ReportContext, split: str) -> Iterator[Table]:
@@ -154,38 +144,21 @@ def _by_member(context: ReportContext, title: str, found: Scores, caution: str =
     )
 
 
-def _own_windows(groups: Sequence[ResultGroup]) -> str:
-    partial = [str(run) for group in groups for run, one in group.scores.items() if one.has_gaps]
-    return (
-        f"{words.named(partial)}: over the starts and leads that it has, so not like for like."
-        if partial
-        else ""
-    )
-
-
 def _of_first_index(domain: Domain, metric: str) -> list[str]:
     return [f"{index}_{metric}" for index in domain.scored_indices()][:1]
 
 
-def _where(context: ReportContext, group: ResultGroup, runs: list[RunRef]) -> str:
-    declared, windows = group.latest.declaration, words.counted(group.pair[0].stats.shape[1], "window")
-    basis = context.scored_basis(group.scores, runs)
-    return f"{words.capital(declared.split)}, {words.span(declared.months)}, {windows} · {basis}"
-
-
 def _mean_over_seeds(group: ResultGroup, run: RunRef, measure: Measure) -> float | None:
-    seeds = [one for ref, one in group.scores.items() if ref.run == run]
-    if measure.metric not in metrics_of(seeds[0].domain):
-        return None
-    scorer = Scorer.of(measure.metric, seeds[0].domain, measure.leads)
-    values = [scorer.value(one.stats.where(measure.counts)) for one in seeds]
+    first, last = group.latest.leads(measure)
+    scorer = Scorer(group.latest.metrics[measure.metric], slice(first - 1, last))
+    values = [scorer.value(one.stats.where(measure.counts)) for one in group.seeds[run]]
     return None if None in values else sum(filter(None, values)) / len(values)
 
 
 def _score(context: ReportContext, one: RunScores, name: str) -> cells.Cell:
     value = context.scores(one).get(name)
     (members, windows, leads) = one.stats.shape
-    metric = metrics_of(one.domain).get(name)
+    metric = METRICS.get(name)
     if value is None or not (metric and metric.is_share):
         return cells.cell(value)
     total = leads if metric.averaged_over == "leads" else members * windows

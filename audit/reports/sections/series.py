@@ -9,19 +9,20 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import OBSERVED, ReportContext, ResultGroup
 from studyspec.audit.reports.document import Figure
-from studyspec.audit.results.breakdown import featured_indices
 from studyspec.language.metrics import index_label
 
 
 def indices(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
-    horizon, runs = group.domain.horizon, [one.run for one in group.pair]
-    leads = sorted({max(1, round(horizon * share)) for share in (0.2, 0.45, 0.85)})
+    runs = [one.run for one in group.pair]
     months = group.latest.declaration.months
     cases = {name: case for name, case in context.record.case_studies.items() if case.overlap(months)}
     shaded = [(case.first / 12, (case.last + 1) / 12) for case in cases.values()]
-    caption = "Each forecast is drawn at its target month, and is the mean of its seeds."
+    caption = "Each forecast is drawn at its target month."
     caption += f" Shading marks the case study {words.named(cases)}." if cases else ""
-    for index in featured_indices(group.latest):
+    for index in group.indices:
+        forecast = np.isfinite(group.pair[0].stats.column(f"{index}_forecast")).any(axis=(0, 1))
+        last = int(np.flatnonzero(forecast).max(initial=0)) + 1
+        leads = sorted({max(1, round(last * share)) for share in (0.25, 0.7)})
         lines = {
             f"Lead {lead} ({context.unit(index)})": _lines(context, group, index, lead) for lead in leads
         }

@@ -1,4 +1,4 @@
-"""The data: each store's months, members and credit."""
+"""The data: each store's months and members."""
 
 from collections.abc import Iterator
 
@@ -46,7 +46,6 @@ def _note(context: ReportContext, name: str, store: StoreRecord) -> str:
     pin = store.artifacts.get("fit")
     members = context.evidence.workspace.pinned(pin).summary(StoreSummary).members if pin else ()
     training = [member for member in members if member not in store.holdout]
-    notes = [store.credit.removesuffix(".") + "."] if store.credit else []
-    notes += [f"Training members: {', '.join(training)}."] if len(members) > 1 else []
+    notes = [f"Training members: {', '.join(training)}."] if len(members) > 1 else []
     notes += [f"Held out: {', '.join(store.holdout)}."] if store.holdout else []
     return f"`{name}`: {' '.join(notes)}" if notes else ""

@@ -87,7 +87,10 @@ def _hashes(context: ReportContext) -> Iterator[tuple[str, str]]:
     yield from ((f"Spec {spec.name}", spec.sha256) for spec in context.record.specs)
     yield from ((f"Declaration {result.name}", result.closing.digest) for result in evidence.results)
     yield from (
-        (f"Checkpoint {run}", model.summary(ModelSummary).best.sha256)
+        (
+            f"Checkpoint {run}" + (f", fold {run.fold}" if run.fold else ""),
+            model.summary(ModelSummary).best.sha256,
+        )
         for run, model in evidence.models.items()
     )
     plugged_in = {m.manifest.data: run.name for run, m in evidence.models.items() if m.manifest.is_model}
@@ -114,11 +117,11 @@ def _provenance(context: ReportContext, artifacts: list[Artifact]) -> dict[str, 
     software = [f"studyspec {m.studyspec}, Python {m.python}, {m.platform}" for m in made]
     libraries = [f"{name} {version}" for m in made for name, version in m.libraries.items()]
     devices = [f"{m.device} with {words.counted(m.threads, 'thread')}" for m in made if m.threads] or ["cpu"]
-    times = [
-        f"`{run}` {m.manifest.provenance.seconds:,.0f} s"
-        for run, m in models.items()
-        if m.manifest.kind not in ("outside", "ensemble")
-    ]
+    seconds: dict[str, float] = {}
+    for run, model in models.items():
+        if model.manifest.kind not in ("outside", "ensemble"):
+            seconds[run.name] = seconds.get(run.name, 0) + model.manifest.provenance.seconds
+    times = [f"`{name}` {total:,.0f} s" for name, total in seconds.items() if total >= 0.5]
     leaked = [str(run) for run, model in models.items() if model.manifest.test_data_read]
     facts = {
         "Software": "; ".join(dict.fromkeys(software)),

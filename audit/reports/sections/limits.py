@@ -1,4 +1,4 @@
-"""The facts that say how far a study's verdicts can be trusted."""
+"""The limits on page one: how far a study's answers can be trusted."""
 
 from collections.abc import Iterator
 
@@ -7,20 +7,19 @@ from studyspec.audit.ledger import events
 from studyspec.audit.ledger.wording import additions, reproductions
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext
-from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.trained import trained_runs
 
-_MOST_RULES = 2
+_LOOK = "A look is one scoring of the validation months."
+# Findings that change what a result means.
+_SERIOUS = ("trained_on_later_years", "selection_on_consulted_split")
 
 
 def facts(context: ReportContext) -> dict[str, str]:
     found = {
         "Merge": " ".join(context.evidence.merge_faults),
-        "Evidence": _tiers(context),
-        "Rule": _rules(context),
-        "Looks": f"{budget(context)} {_workspace_looks(context)}".strip(),
+        "Looks": words.sentences(budget(context), _workspace_looks(context), _LOOK),
         "Added later": " ".join(_later(context)),
-        "Test": _test(context),
+        "Sealed test": _test(context),
         "Exempt from the seal": _exempt(context),
         "Synthetic data": _synthetic(context),
         "Not audited": _unaudited(context),
@@ -81,30 +80,10 @@ def _later(context: ReportContext) -> Iterator[str]:
         yield f"Added after the result, and used by no rule: {words.listed(dict.fromkeys(added))}."
 
 
-def _tiers(context: ReportContext) -> str:
-    evidence = context.evidence
-    tiers = {result.tier for result in evidence.results} or {one.tier for one in evidence.scores}
-    return " ".join(f"{tier}: {words.TIERS[tier]}." for tier in sorted(tiers))
-
-
-def _rules(context: ReportContext) -> str:
-    rules: dict[str, list[str]] = {}
-    for result in (result for result in context.evidence.consultations if result.current):
-        several = any(pair.further for pair in result.declaration.comparisons)
-        each = " This must hold against each reference." if several else ""
-        for thresholds in filter(None, (pair.thresholds for pair in result.declaration.comparisons)):
-            rules.setdefault(phrases.rule(context, thresholds) + each, []).append(result.name)
-    if len(rules) > _MOST_RULES:
-        return "The comparisons have different rules, which stand with their results below."
-    return " ".join(
-        rule if len(rules) == 1 else f"In {words.named(names)}: {rule}" for rule, names in rules.items()
-    )
-
-
 def _test(context: ReportContext) -> str:
     evidence, months = context.evidence, context.record.splits.test
     if months is None and not evidence.tests:
-        return "The study sets no test months aside."
+        return "None: the study sets no test months aside."
     if context.record.rehearsal:
         return (
             "Rehearsed on synthetic months. The real ones were not read." if evidence.tests else "Not read."
@@ -144,7 +123,7 @@ def _synthetic(context: ReportContext) -> str:
     stores = context.record.stores
     synthetic = [name for name, store in stores.items() if store.synthetic]
     if not synthetic:
-        return "None."
+        return ""
     names = words.listed(f"`{name}`" for name in synthetic)
     if len(synthetic) == len(stores):
         return f"All of it: the built-in simulator made {names}."
@@ -158,7 +137,7 @@ def _synthetic(context: ReportContext) -> str:
 
 def _unaudited(context: ReportContext) -> str:
     unknown = [str(one.run) for one in context.evidence.scores if one.artifact.manifest.unknown_lineage]
-    unknown += [name for name, run in context.record.runs.items() if run.role == "outside"]
+    unknown += [name for name, run in context.record.runs.items() if run.role == "outside" or run.imported]
     if not unknown:
         return ""
     return (
@@ -175,16 +154,27 @@ def _rebuilt(context: ReportContext) -> str:
     return f"Made again from the data: {'; '.join(found)}. The verdicts rest on the originals."
 
 
+def further_findings(context: ReportContext) -> list[str]:
+    """Those that page one has not told."""
+    return [f.message for f in context.record.findings if f.rule not in (*_SERIOUS, "unknown_lineage")]
+
+
 def _cautions(context: ReportContext) -> str:
     record, results, waiting = context.record, context.evidence.consultations, context.evidence.tree.waiting
     post_hoc = [
         ruling.candidate for result in results for ruling in result.judgement.rulings if ruling.post_hoc
     ]
     notes = [f"Still to run: {words.named(waiting)}."] if waiting and results else []
-    notes += [f"Post hoc, so not adoptable: {words.named(post_hoc)}."] if post_hoc else []
+    if post_hoc:
+        notes.append(f"Post hoc, so not adoptable: {words.named(post_hoc)}, scored on these months before.")
+    if not all(result.current for result in results):
+        notes.append(
+            "A superseded result is one that the study has since replaced; @ gives its ledger entry."
+        )
+    notes += [finding.message for finding in record.findings if finding.rule in _SERIOUS]
     inexact = [run.name for run in trained_runs(context) if not run.summary.bit_reproducible]
     notes += [f"Training again will not give the same bits: {words.named(inexact)}."] if inexact else []
-    lists = {"finding": record.findings, "assumption": record.assumptions}
+    lists = {"further caution": further_findings(context), "assumption": record.assumptions}
     if counts := [words.counted(len(items), noun) for noun, items in lists.items() if items]:
-        notes.append(f"See {words.listed(counts)} under Design.")
+        notes.append(f"See {words.listed(counts)} under Study design.")
     return " ".join(notes)
