@@ -6,7 +6,7 @@ from itertools import chain
 
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext, ResultGroup, styles_for
-from studyspec.audit.reports.document import Block, Captioned, Heading, Part, Report, ReportSection, Table
+from studyspec.audit.reports.document import Block, Captioned, Heading, Part, Report, ReportSection
 from studyspec.audit.reports.sections import (
     comparisons,
     curves,
@@ -25,8 +25,6 @@ from studyspec.audit.reports.sections import (
     trail,
 )
 from studyspec.audit.results.evidence import Evidence
-
-_MOST_PRINTED_ROWS = 40
 
 
 def study_report(evidence: Evidence) -> Report:
@@ -62,7 +60,7 @@ def _sections(context: ReportContext) -> Iterator[ReportSection]:
     contests = (comparisons.consultations(context, group) for group in context.groups("holdout"))
     yield _section("Comparisons on held-out simulations", chain(*contests))
     yield ReportSection("Study design", "", list(design.design(context)))
-    yield from map(_in_appendix, _appendices(context))
+    yield from (replace(section, appendix=True) for section in _appendices(context))
 
 
 def _appendices(context: ReportContext) -> Iterator[ReportSection]:
@@ -80,14 +78,6 @@ def _appendices(context: ReportContext) -> Iterator[ReportSection]:
     yield _section("Diagnostics on train months", diagnostics.diagnostics(context))
     yield ReportSection("Runs and data", "", [*runs.runs(context), *stores.stores(context)])
     yield ReportSection("Audit trail", "", list(trail.trail(context)))
-
-
-def _in_appendix(section: ReportSection) -> ReportSection:
-    """Pages of rows are for looking up, which the HTML and the exports do better than paper."""
-    for block in section.blocks:
-        if isinstance(block, Table):
-            block.printed = len(block.rows) <= _MOST_PRINTED_ROWS
-    return replace(section, appendix=True)
 
 
 def _section(title: str, blocks: Iterable[Block]) -> ReportSection:

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from studyspec.audit.reports.cells import UNDEFINED, Cell, Entries, cell
 
+MOST_PRINTED_ROWS = 40
 _NARROW_CHARACTERS, _HEADING_WORD, _SHORT_ROWS, _SHORT_CAPTION = 34, 11, 16, 40
 
 
@@ -113,8 +114,8 @@ class Table(Captioned):
         kept = [n for n in range(len(headings)) if any(line[n].text != UNDEFINED for line in lines)]
         self.headings, self.grouped = [headings[n] for n in kept], grouped
         self.rows = [[line[n] for n in kept] for line in lines]
-        self.printed = True
-        """Whether its rows are in the PDF too."""
+        self.printed = len(lines) <= MOST_PRINTED_ROWS
+        """Whether the PDF has its rows. Pages of them are better looked up in the HTML or an export."""
 
     @property
     def columns(self) -> list[Cell]:

@@ -25,7 +25,7 @@ _FONTS = "/* fonts */"
 _TYPOGRAPHY = {
     r"`([^`]+)`": r"<i>\1</i>",
     r"\b[0-9a-f]{64}\b": r'<span class="hash">\g<0></span>',
-    r"\b(E\d[ab]?-[A-Z]+|Niño-3\.4|\d{4}-\d\d)\b": r'<span class="unbroken">\1</span>',
+    r"\b(E\d[ab]?-[A-Z]+|Niño-3\.4|\d{4}-\d\d|\d+–\d+)\b": r'<span class="unbroken">\1</span>',
     r"(?<=\w)&#39;(?=s\b)": "’",
 }
 

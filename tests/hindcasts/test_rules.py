@@ -17,7 +17,7 @@ def test_a_candidate_must_beat_each_reference_with_no_adjustment(study):
     printed = consult(study, "{references: [wild, persistence], candidates: [net]}")
     (decision,) = study.sql("FROM decisions")
     assert decision["reference"] == "persistence" and decision["outcome"] != "adopted"
-    assert "Against wild" in printed and "net − wild" in study.page_one()
+    assert "Against wild" in printed and "net is better than wild" in study.page_one()
     together = study.sql(PRIMARY)
     study.edit("references: [wild, persistence]", "reference: wild")
     study.run("execute", "--workspace", "alone")
@@ -55,7 +55,7 @@ def test_a_rule_on_some_leads_and_start_months(study, metric):
         "months": [2, 3, 4, 12],
     }
     assert guard["leads"] is None and guard["value"] != primary["value"]
-    assert f"{primary['value']:.4f}" in study.page_one()
+    assert f"{primary['value']:.3f}" in study.page_one()
     study.run("verify")
 
 

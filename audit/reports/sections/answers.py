@@ -14,7 +14,7 @@ from studyspec.audit.results.verdict import marks, thresholds_of
 _RELATIONS = {"better": "better than", "worse": "worse than", "unresolved": "not clearly different from"}
 # What the difference and its interval do not tell of an outcome.
 _REASONS: dict[Reason, str] = {
-    "guard_failed": "the guard on {guard} failed",
+    "guard_failed": "{guard} is too much worse",
     "guard_undefined": "a guard is undefined",
     "guard_in_doubt": "the guard on {guard} is in doubt",
     "too_few_windows": "too few forecasts to trust the interval",
@@ -49,15 +49,15 @@ def results_table(results: Sequence[tuple[ReportContext, Result]]) -> Table:
         "A number after @ is that result's ledger entry." if any("@" in r.name for _, r in results) else "",
     )
     headings = "Result", "Comparison", "Metric", "Difference", "Interval", "Outcome"
-    return Table("All results", caption, Basis(), headings, lines, grouped=True)
+    table = Table("All results", caption, Basis(), headings, lines, grouped=True)
+    table.printed = True  # however long: no result may be left out
+    return table
 
 
 def _question(context: ReportContext, result: Result) -> str:
     """The author's own, or else what the comparisons ask."""
     rows = phrases.leading_rows(result)
-    candidates, references = (
-        {*names} for names in zip(*((r.candidate, r.reference) for r in rows), strict=True)
-    )
+    candidates, references = {row.candidate for row in rows}, {row.reference for row in rows}
     if not result.judgement.rulings:
         return f"How does `{rows[0].candidate}` do on the sealed test?"
     who = f"`{rows[0].candidate}`" if len(candidates) == 1 else "each candidate"
@@ -82,16 +82,23 @@ def _outcome(context: ReportContext, result: Result, ruling: Ruling) -> str:
 def _sentence(context: ReportContext, result: Result, rows: Sequence[Row], *, name_metric: bool) -> str:
     metric = f"In {context.metric(rows[0].metric)}{rows[0].scope}, " if name_metric else ""
     shared = dict.fromkeys(words.span(str(found)) for row in rows if (found := result.shared(row)))
+    candidate = rows[0].candidate
+    twins = [
+        f"It is {_clause(context, result, row, 'its twin ')}."
+        for row in phrases.twin_rows(result)
+        if (row.comparison, row.candidate) == (rows[0].comparison, candidate)
+    ]
     return words.sentences(
-        f"{metric}`{rows[0].candidate}` is {words.listed(_clause(context, result, row) for row in rows)}.",
+        f"{metric}`{candidate}` is {words.listed(_clause(context, result, row) for row in rows)}.",
         f"The runs share {' and '.join(shared)}." if shared else "",
+        *twins,
     )
 
 
-def _clause(context: ReportContext, result: Result, row: Row) -> str:
-    """Such as ``better than `lim` (0.712 against 0.602; difference +0.110, 90% interval +0.050 to +0.170)``."""
+def _clause(context: ReportContext, result: Result, row: Row, role: str = "") -> str:
+    """How the row's first run stands against its second, with the numbers."""
     if row.delta is None:
-        return f"not comparable with `{row.reference}` (the difference is undefined)"
+        return f"not comparable with {role}`{row.reference}` (the difference is undefined)"
     ours, theirs = map(cells.rounded, (row.candidate_value, row.reference_value))
     delta, low, high = (cells.rounded(value, "+") for value in (row.delta, row.low, row.high))
     interval = (
@@ -99,7 +106,7 @@ def _clause(context: ReportContext, result: Result, row: Row) -> str:
     )
     verdict = row.verdict or "unresolved"
     return (
-        f"{_RELATIONS.get(verdict, f'{verdict} than')} `{row.reference}` "
+        f"{_RELATIONS.get(verdict, f'{verdict} than')} {role}`{row.reference}` "
         f"({ours} against {theirs}{context.suffix(row.metric)}; difference {delta}, {interval})"
     )
 

@@ -6,7 +6,7 @@ from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import cells
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.context import ReportContext, ResultGroup
-from studyspec.audit.reports.document import Block, Facts, Heading, Paragraph, Table
+from studyspec.audit.reports.document import MOST_PRINTED_ROWS, Block, Facts, Heading, Paragraph, Table
 from studyspec.audit.reports.sections import phrases
 from studyspec.audit.reports.sections.forests import forests
 from studyspec.audit.results.result import Result
@@ -134,8 +134,15 @@ def _differences(
         + (" Values are means over seeds." if any(run.replicate for run in result.scores) else "")
     )
     basis = context.rows_basis(result, rows)
-    headings = "Comparison", "Metric", "Score", "Reference", *_INTERVALS
-    return Table(title, caption, basis, headings, lines, grouped=True)
+    headings: Sequence[str] = "Comparison", "Metric", "Score", "Reference", *_INTERVALS
+    if len({row.key for row in rows}) == 1:  # then the metric is the heading, and is said once
+        headings = headings[1], headings[0], *headings[2:]
+        lines = [[metric, pair, *rest] for pair, metric, *rest in lines]
+    table = Table(title, caption, basis, headings, lines, grouped=True)
+    # In a very large study, page one's table and the figures already print these differences.
+    comparisons = sum(len(one.judgement.rulings) for one in context.evidence.results)
+    table.printed = comparisons <= MOST_PRINTED_ROWS or not ruled
+    return table
 
 
 def _agreement(rows: Sequence[Row]) -> str:

@@ -6,11 +6,11 @@ from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.cells import Entries
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import ReportContext
-from studyspec.audit.reports.document import Basis, Block, Figure, Paragraph, Table
+from studyspec.audit.reports.document import Basis, Block, Figure, Table
 from studyspec.audit.reports.sections.trained import Trained, trained_runs
 from studyspec.language.metrics import error_metric
 
-_RUNS_PER_FIGURE, _MOST_DRAWN = 6, 18
+_RUNS_PER_FIGURE, _MANY_RUNS = 6, 24
 _SELECTORS = {"best": "selected", "loss": "best loss", "rmse": "best RMSE", "last": "last"}
 
 
@@ -25,12 +25,16 @@ def training(context: ReportContext, selected_on: str) -> Iterator[Block]:
             "field_rmse" if selected_on == "masked" else error_metric(settings.domain, settings.model.indices)
         )
         metrics = list(dict.fromkeys([primary, rmse, "loss"]))
-        drawn = [one for one in runs if not one.ref.replicate][:_MOST_DRAWN]
-        yield from (_figure(context, batch, metrics[:2]) for batch in words.batches(drawn, _RUNS_PER_FIGURE))
-        if len(drawn) == _MOST_DRAWN:
-            yield Paragraph(
-                f"The first {_MOST_DRAWN} runs are drawn. The SQL table `training` has every curve."
-            )
+        firsts = [one for one in runs if not one.ref.replicate]
+        drawn = firsts if len(firsts) <= _MANY_RUNS else firsts[:_RUNS_PER_FIGURE]
+        note = (
+            f" Of {len(firsts)} runs, the SQL table `training` has the rest."
+            if len(drawn) < len(firsts)
+            else ""
+        )
+        yield from (
+            _figure(context, batch, metrics[:2], note) for batch in words.batches(drawn, _RUNS_PER_FIGURE)
+        )
         if not all(map(_uneventful, runs)):
             yield _selectors(context, runs, metrics)
 
@@ -44,7 +48,7 @@ def _basis(runs: Sequence[Trained]) -> Basis:
     return runs[0].context.basis([runs[0].tier], [one.ref for one in runs], synthetic=runs[0].synthetic)
 
 
-def _figure(context: ReportContext, runs: Sequence[Trained], metrics: list[str]) -> Figure:
+def _figure(context: ReportContext, runs: Sequence[Trained], metrics: list[str], note: str) -> Figure:
     lines = {
         context.label(metric): [_line(context, one, metric) for one in runs]
         for metric in ("train_loss", *metrics)
@@ -57,7 +61,7 @@ def _figure(context: ReportContext, runs: Sequence[Trained], metrics: list[str])
     caption += " The last fold is drawn." if any(one.ref.fold for one in runs) else ""
     caption += " The first seed is drawn." if any(one.run.seeds[1:] for one in runs) else ""
     legend = context.legend(one.ref for one in runs)
-    return Figure("Training curves", caption, _basis(runs), line_panels(lines, "Step"), legend)
+    return Figure("Training curves", caption + note, _basis(runs), line_panels(lines, "Step"), legend)
 
 
 def _line(context: ReportContext, one: Trained, metric: str) -> Line:

@@ -23,8 +23,8 @@ def forests(context: ReportContext, result: Result) -> Iterator[Figure]:
     bootstrap = result.declaration.bootstrap
     caption = (
         f"Dots are differences. The thick bar is the {phrases.level(bootstrap.level)} {bootstrap.interval} "
-        f"interval, which decides, and the thin bar the other interval.{phrases.widened(result)} The triangle "
-        "marks the least gain that counts"
+        f"interval, which decides, and the thin bar the other interval.{phrases.widened(result)} "
+        "The triangle marks the least gain that counts"
         + (
             ", or the loss at which a guard fails."
             if any(r.role == "guard" for r in result.judgement.rows)

@@ -12,13 +12,11 @@ _MOST_SPELLED_OUT = 12  # differences: more sentences than this leave no room fo
 
 
 def dateline(context: ReportContext) -> str:
-    entries, state = context.evidence.ledger.entries, "Unfinished. " if context.evidence.tree.waiting else ""
-    return state + (
-        f"As of entry {len(entries)} of the ledger, the workspace's tamper-evident log, "
-        f"{phrases.when(entries[-1].time)} UTC."
-        if entries
-        else ""
-    )
+    entries, state = context.evidence.ledger.entries, "Unfinished." if context.evidence.tree.waiting else ""
+    if not entries:
+        return state
+    place = f"entry {len(entries)} of the ledger (a tamper-evident log)"
+    return words.sentences(state, f"As of {phrases.when(entries[-1].time)} UTC, {place}.")
 
 
 def summary(context: ReportContext) -> Iterator[Block]:
@@ -50,7 +48,7 @@ def _progress(context: ReportContext) -> str:
 def _results(context: ReportContext) -> Iterator[Block]:
     tree, results = context.evidence.tree, context.evidence.results
     rows = [row for result in results for row in phrases.leading_rows(result)]
-    if len(rows) > _MOST_SPELLED_OUT:
+    if len(rows) + sum(len(phrases.twin_rows(result)) for result in results) > _MOST_SPELLED_OUT:
         yield from (_count(context), answers.results_table([(context, result) for result in results]))
     elif results:
         several = len({row.key for row in rows}) > 1

@@ -22,12 +22,13 @@ from studyspec.audit.statistics.records import Array
 from studyspec.language.metrics import index_label
 from studyspec.plan.steps import RunRef
 
-_RUNS_PER_FIGURE, _MANY_RUNS = 8, 30
+_RUNS_PER_FIGURE, _MANY_RUNS, _MOST_DIFFERENCES = 8, 24, 6
+_YARDSTICKS = ("persistence", "seasonal_lim")
 _PANELS_ON_PAGE_ONE, _RUNS_ON_PAGE_ONE = 3, 12
 
 
 def primary_skill(context: ReportContext) -> Iterator[Figure]:
-    """Page one's figure: a panel for each period and primary metric, with the runs that were compared in it."""
+    """Page one's figure: a panel for each period and primary metric."""
     groups = [*(context.groups("validation") or context.groups("holdout"))[-1:], *context.groups("test")[-1:]]
     groups = [group for group in groups if all(result.has_records for result in group.results)]
     panels = {
@@ -42,15 +43,18 @@ def primary_skill(context: ReportContext) -> Iterator[Figure]:
         title: [_line(context, by_lead(runs[run], run, None, metric), run) for run in drawn if run in runs]
         for title, (metric, runs) in shown
     }
-    if found := line_panels(lines, "Lead (months)", height=122, width=0 if shown[1:] else 2 * WIDTH):
+    if found := line_panels(lines, "Lead (months)", height=128, width=0 if shown[1:] else 2 * WIDTH):
         scored = {run: one for group in groups for run, one in group.scores.items() if run in drawn}
         caption = words.sentences(
+            f"Scored on {words.listed(words.span(group.latest.declaration.months) for group in groups)}.",
             f"The first {len(drawn)} of {len(everyone)} runs." if drawn != everyone else "",
             phrases.own_starts(scored),
         )
         tiers = [group.latest.tier for group in groups]
         basis = replace(context.scored_basis(scored), tiers=tuple(tiers), note="")
-        yield Figure("Skill of the compared runs, by lead", caption, basis, found, context.legend(drawn))
+        yield Figure(
+            "Skill by lead of the compared runs and references", caption, basis, found, context.legend(drawn)
+        )
 
 
 def _compared(group: ResultGroup) -> dict[str, dict[RunRef, Result]]:
@@ -61,20 +65,27 @@ def _compared(group: ResultGroup) -> dict[str, dict[RunRef, Result]]:
             found.setdefault(row.metric, {}).update(
                 {result.ref(n): result for n in (row.candidate, row.reference)}
             )
-    return found
+    usual = {run: result for result in group.results for run in result.scores if str(run) in _YARDSTICKS}
+    return {metric: runs | usual for metric, runs in found.items()}
 
 
 def skill(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     result_of = {run.run: result for result in group.results for run in result.scores}
-    everyone = list(dict.fromkeys(run.run for run in group.scores))
-    baselines = list(filter(is_baseline, everyone))
-    caption = words.sentences("Each run is drawn beside the built-in references.", _seed_note(group))
-    metrics = group.metrics[: 1 if len(everyone) > _MANY_RUNS else None]
-    for batch in list(words.batches([r for r in everyone if r not in baselines], _RUNS_PER_FIGURE)) or [[]]:
+    baselines = list(filter(is_baseline, group.seeds))
+    others = [run for run in group.seeds if not is_baseline(run)]
+    drawn = others[:_RUNS_PER_FIGURE] if len(others) > _MANY_RUNS else others
+    caption = words.sentences(
+        "Beside the built-in references.",
+        f"The first {len(drawn)} of {len(others)} runs; the SQL table `lead_scores` has all."
+        if drawn != others
+        else "",
+        _seed_note(group),
+    )
+    for batch in list(words.batches(drawn, _RUNS_PER_FIGURE)) or [[]]:
         runs = [*batch, *baselines]
         lines = {
             context.label(m): [_line(context, by_lead(result_of[r], r, None, m), r) for r in runs]
-            for m in metrics
+            for m in group.metrics
         }
         basis, panels = context.scored_basis(group.scores, runs), line_panels(lines, "Lead (months)")
         yield Figure("Skill by lead", caption, basis, panels, context.legend(runs))
@@ -83,7 +94,8 @@ def skill(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
 def differences(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
     """A panel for each of the latest result's contests, in the metric that decides it."""
     result = group.latest
-    rows = phrases.leading_rows(result)
+    every = phrases.leading_rows(result)
+    rows = every[:_MOST_DIFFERENCES]
     for metric in dict.fromkeys(row.metric for row in rows):
         pairs = [(result.ref(r.candidate), result.ref(r.reference)) for r in rows if r.metric == metric]
         lines = {
@@ -92,6 +104,7 @@ def differences(context: ReportContext, group: ResultGroup) -> Iterator[Figure]:
         }
         caption = words.sentences(
             f"Bands are {_level(group)} intervals, each for its own lead. No rule uses them.",
+            f"The first {len(rows)} of {len(every)} comparisons are drawn." if rows != every else "",
             _seed_note(group),
         )
         basis = context.scored_basis(group.scores, [run for pair in pairs for run in pair])

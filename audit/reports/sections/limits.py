@@ -10,14 +10,13 @@ from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.sections.trained import trained_runs
 
 _LOOK = "A look is one scoring of the validation months."
-# Findings that change what a result means.
-_SERIOUS = ("trained_on_later_years", "selection_on_consulted_split")
+_LATER_YEARS = "trained_on_later_years"
 
 
 def facts(context: ReportContext) -> dict[str, str]:
     found = {
         "Merge": " ".join(context.evidence.merge_faults),
-        "Looks": words.sentences(budget(context), _workspace_looks(context), _LOOK),
+        "Looks": words.sentences(budget(context), _LOOK, _workspace_looks(context)),
         "Added later": " ".join(_later(context)),
         "Sealed test": _test(context),
         "Exempt from the seal": _exempt(context),
@@ -156,7 +155,13 @@ def _rebuilt(context: ReportContext) -> str:
 
 def further_findings(context: ReportContext) -> list[str]:
     """Those that page one has not told."""
-    return [f.message for f in context.record.findings if f.rule not in (*_SERIOUS, "unknown_lineage")]
+    return [f.message for f in context.record.findings if f.rule not in (_LATER_YEARS, "unknown_lineage")]
+
+
+def _selected_where_judged(context: ReportContext) -> list[str]:
+    judged = {(run.name, r.declaration.split) for r in context.evidence.consultations for run in r.scores}
+    trained = (one for one in trained_runs(context) if one.settings.protocol.steps)
+    return [one.ref.name for one in trained if (one.ref.name, one.selected_on) in judged]
 
 
 def _cautions(context: ReportContext) -> str:
@@ -171,7 +176,11 @@ def _cautions(context: ReportContext) -> str:
         notes.append(
             "A superseded result is one that the study has since replaced; @ gives its ledger entry."
         )
-    notes += [finding.message for finding in record.findings if finding.rule in _SERIOUS]
+    notes += [finding.message for finding in record.findings if finding.rule == _LATER_YEARS]
+    if flattered := _selected_where_judged(context):
+        notes.append(
+            f"Checkpoints were chosen on the data that judges them, which flatters {words.named(flattered)}."
+        )
     inexact = [run.name for run in trained_runs(context) if not run.summary.bit_reproducible]
     notes += [f"Training again will not give the same bits: {words.named(inexact)}."] if inexact else []
     lists = {"further caution": further_findings(context), "assumption": record.assumptions}

@@ -41,7 +41,7 @@ def methods(context: ReportContext) -> Iterator[Block]:
     yield from _folds(context)
     if described := list(models.described(context)):
         yield from (
-            Paragraph("Each run is named as in the tables and figures.", "Models"),
+            Paragraph("A run is one model with its inputs and its training.", "Models"),
             Bullets(described),
         )
     if context.evidence.results:
@@ -56,7 +56,8 @@ def _forecasts(context: ReportContext) -> Iterator[str]:
         f"predicts the next {domain.horizon}; lead 1 is the month after the last one observed."
     )
     names = {"train": "for training", "validation": "for validation", "test": "as a sealed test"}
-    yield f"The study uses {words.listed(f'{words.span(months)} {names[n]}' for n, months in splits.named())}."
+    periods = (f"{words.span(months)} {names[name]}" for name, months in splits.named())
+    yield f"The study uses {words.listed(periods)}."
     if folds is None:
         yield "A forecast is scored when its inputs and its targets, together a window, lie in one period."
         return
@@ -104,7 +105,7 @@ def _intervals(context: ReportContext) -> Iterator[str]:
     if any(run.replicate for result in results for run in result.scores):
         yield "Scores are means over training seeds, and the variance between seeds is added."
     if any(map(phrases.widened, results)):
-        yield "Where several candidates compete, the primary metric's interval is widened by Bonferroni's rule."
+        yield "Where candidates compete, the primary metric's interval is widened by Bonferroni's rule."
     yield (
         f"The percentile interval comes from {bootstrap.resamples:,} paired bootstrap resamples in moving "
         f"blocks of {bootstrap.block} starts (seed {bootstrap.seed}). The nominal level is "

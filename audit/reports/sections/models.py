@@ -34,21 +34,23 @@ def described(context: ReportContext) -> Iterator[str]:
     alike: dict[str, list[str]] = {}
     for name, run in context.record.runs.items():
         if name in built and run.role != "built_in":
-            alike.setdefault(_run(run, built[name]), []).append(name)
+            alike.setdefault(_run(context, run, built[name]), []).append(name)
     yield from (f"{words.named(names)}: {phrase}." for phrase, names in alike.items())
     scored = {one.run.name for one in context.evidence.scores}
     if baselines := [f"`{name}` {one.description}" for name, one in BASELINES.items() if name in scored]:
         yield f"Built-in references: {'; '.join(baselines)}."
 
 
-def _run(run: RunRecord, model: Artifact) -> str:
+def _run(context: ReportContext, run: RunRecord, model: Artifact) -> str:
     settings = model.manifest.settings
     if isinstance(settings, OutsideSettings):
         return "; ".join(_outside(settings, model.summary(OutsideSummary)))
     if isinstance(settings, ModelSettings):
         chosen = settings.with_option(model.summary(FittedSummary).chosen)
         swept = [f"{words.listed(settings.vary)} chosen on the fitted months"] if settings.vary else []
-        return "; ".join([_twin(run, chosen)] if run.twin_of else [*_model(run, chosen), *swept])
+        return "; ".join(
+            [_twin(run, chosen)] if run.twin_of else [*_model(run, chosen), *_library(context, model), *swept]
+        )
     combined = f"an equally weighted ensemble of {words.named(run.members)}" if run.members[1:] else ""
     dressed = ", with its out-of-sample errors in the fitted months as members" if run.dressed else ""
     return (combined or f"the forecast of {words.named(run.members)}") + dressed
@@ -94,6 +96,13 @@ def _model(run: RunRecord, settings: ModelSettings) -> Iterator[str]:
         yield f"{len(run.seeds)} seeds"
 
 
+def _library(context: ReportContext, model: Artifact) -> Iterator[str]:
+    keys = {fit.key for fit in model.manifest.inputs.get("library.fit", ())}
+    stores = context.record.stores.items()
+    if names := [name for name, store in stores if any(pin.key in keys for pin in store.artifacts.values())]:
+        yield f"analogs drawn from {words.named(names)}"
+
+
 def _architecture(model: ModelSpec) -> str:
     match model:
         case EarthformerSpec():
@@ -101,10 +110,10 @@ def _architecture(model: ModelSpec) -> str:
         case MlpSpec():
             return f"a perceptron with {words.counted(model.layers, 'hidden layer')} of {model.width} units"
         case AnalogSpec():
-            return f"a model-analog method, with {words.named(model.library)} as its library,"
+            return "a model-analog method"
         case PluginSpec():
             return f"the authors' model `{model.type}`"
-    return "a linear inverse model with an annual cycle"
+    return "a seasonal linear inverse model, of cross-validated rank,"
 
 
 def _training(run: RunRecord, settings: TrainSettings) -> Iterator[str]:

@@ -29,6 +29,12 @@ def leading_rows(result: Result) -> list[Row]:
     return primaries or [row for row in judgement.rows if row.metric == judgement.rows[0].metric]
 
 
+def twin_rows(result: Result) -> list[Row]:
+    """Each candidate against its twin, in the primary metric."""
+    rows = (row for row in result.judgement.rows if (row.effect, row.role) == ("input", "primary"))
+    return list({(row.comparison, row.candidate, row.reference): row for row in rows}.values())
+
+
 def interval_kind(result: Result, row: Row) -> str:
     return f"{level(result.level(row))} {result.declaration.bootstrap.interval}"
 
@@ -86,7 +92,7 @@ def _rule(context: ReportContext, thresholds: Thresholds, several_references: bo
     gain = f"clearly improve {context.metric(primary.metric)}{primary.scope}"
     gain += " on each reference" if several_references else ""
     gain += f" by at least {amount(primary.metric, primary.min_effect)}" if primary.min_effect else ""
-    twin = ["beat its twin (itself with an input zeroed)"] if thresholds.must_beat_twin else []
+    twin = ["beat its twin"] if thresholds.must_beat_twin else []
     guards = [
         context.metric(g.metric)
         + g.scope

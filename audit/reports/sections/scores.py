@@ -21,8 +21,8 @@ _MEANINGS = {
     "acc": "ACC is the anomaly correlation.",
     "amplitude": "Amplitude is the ratio of forecast to observed standard deviation.",
     "corr_flat": "A flat correlation pools all leads.",
-    "cancellation_cosine": "The cancellation cosine and the opposing energy measure how far a forecast merely "
-    "undoes persistence.",
+    "cancellation_cosine": "The cancellation cosine and the opposing energy measure how far a forecast "
+    "merely undoes persistence.",
 }
 
 
@@ -49,28 +49,30 @@ def main_scores(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
 
 def every_metric(context: ReportContext, group: ResultGroup) -> Iterator[Table]:
     """Of the field and of each index, for each seed of the runs that forecast it."""
+    defined = {
+        run: {name for name, value in context.scores(one).items() if value is not None}
+        for run, one in group.scores.items()
+    }
+    known, split = set().union(*defined.values()), group.latest.declaration.split
     for index in (None, *featured_indices(group.latest)):
-        names = [name for name, metric in group.latest.metrics.items() if metric.index == index]
         names = [
-            n for n in names if any(context.scores(one).get(n) is not None for one in group.scores.values())
+            name for name, metric in group.latest.metrics.items() if metric.index == index and name in known
         ]
-        for batch in words.batches(names, _METRICS_PER_TABLE):
-            runs = {
-                r: s
-                for r, s in group.scores.items()
-                if any(context.scores(s).get(n) is not None for n in batch)
-            }
-            rows: list[cells.Entries] = [
-                [str(run), *(_score(context, one, name) for name in batch)] for run, one in runs.items()
-            ]
-            seeds = "A number after # is a further seed." if any(run.replicate for run in runs) else ""
-            title = f"Every score of {index_label(index) if index else 'the field'}, {group.latest.declaration.split}"
-            title += "" if batch[0] == names[0] else ", continued"
-            caption, headings = (
-                words.sentences(_meanings(group, batch), seeds),
-                ("Run", *map(context.label, batch)),
-            )
-            yield Table(title, caption, context.scored_basis(runs), headings, rows)
+        title = f"Every {split} score of {index_label(index) if index else 'the field'}"
+        for position, batch in enumerate(words.batches(names, _METRICS_PER_TABLE)):
+            runs = {run: one for run, one in group.scores.items() if defined[run].intersection(batch)}
+            yield _of_seeds(context, group, title + (", continued" if position else ""), runs, batch)
+
+
+def _of_seeds(
+    context: ReportContext, group: ResultGroup, title: str, runs: Scores, names: Sequence[str]
+) -> Table:
+    rows: list[cells.Entries] = [
+        [str(run), *(_score(context, one, name) for name in names)] for run, one in runs.items()
+    ]
+    seeds = "A number after # is a further seed." if any(run.replicate for run in runs) else ""
+    caption = words.sentences(_meanings(group, names), seeds)
+    return Table(title, caption, context.scored_basis(runs), ("Run", *map(context.label, names)), rows)
 
 
 def _meanings(group: ResultGroup, names: Sequence[str]) -> str:
@@ -80,9 +82,8 @@ def _meanings(group: ResultGroup, names: Sequence[str]) -> str:
         group.latest.leads(Measure(metric=name)) for name, metric in metrics.items() if metric.index_leads
     }
     covered = " or ".join(f"{first}–{last}" for first, last in sorted(leads))
-    return words.sentences(
-        *dict.fromkeys(meanings), covered and f"By default, index correlations cover leads {covered}."
-    )
+    scope = f"Index correlations cover leads {covered} unless stated." if leads else ""
+    return words.sentences(*dict.fromkeys(meanings), scope)
 
 
 def _added(group: ResultGroup) -> str:

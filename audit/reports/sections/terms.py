@@ -8,15 +8,21 @@ from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.sections import phrases
 from studyspec.audit.results.result import Result
 
+_SPLITS = {"validation": "Validation", "holdout": "Held-out simulations", "test": "Sealed test"}
+
 
 def facts(context: ReportContext) -> dict[str, str]:
     results = context.evidence.results
     rows = [(result, row) for result in results for row in phrases.leading_rows(result)]
     found = {
         "Metric": [_metric(context, *one) for one in rows],
-        "Period": list(map(_period, results)),
+        "Period": list(_periods(results)),
+        "Evidence": [f"{tier}: {words.TIERS[tier]}." for tier in sorted({result.tier for result in results})],
         "Intervals": list(_intervals(rows)),
         "Rule": [_rules(context)],
+        "Twin": [
+            "The same model, fitted with an input set to zero." for r in results if phrases.twin_rows(r)
+        ],
     }
     return {name: " ".join(dict.fromkeys(texts)) for name, texts in found.items() if any(texts)}
 
@@ -32,10 +38,14 @@ def _metric(context: ReportContext, result: Result, row: Row) -> str:
     return f"{context.label(row.metric)}{mean}, {leads}{season and f', for forecasts{season}'}{better}."
 
 
-def _period(result: Result) -> str:
-    declared = result.declaration
-    starts = words.counted(len(result.issued), "monthly start")
-    return f"{words.span(declared.months)}, {starts}. {result.tier}: {words.TIERS[result.tier]}."
+def _periods(results: list[Result]) -> Iterator[str]:
+    periods: dict[str, list[str]] = {}
+    for result in results:
+        declared, starts = result.declaration, words.counted(len(result.issued), "monthly start")
+        text = f"{_SPLITS[declared.split]}, {words.span(declared.months)}: {starts}"
+        periods.setdefault(text, []).append(result.name)
+    for text, names in periods.items():
+        yield f"{text} ({words.named(names)})." if len(periods) > 1 else f"{text}."
 
 
 def _intervals(rows: list[tuple[Result, Row]]) -> Iterator[str]:
@@ -54,4 +64,5 @@ def _rules(context: ReportContext) -> str:
         return "The comparisons have different rules, which stand with their results below."
     everywhere = len({tuple(names) for names in rules.values()}) == 1
     stated = [rule if everywhere else f"{rule} ({words.named(names)})" for rule, names in rules.items()]
-    return f"To be adopted, a candidate must {'; or '.join(stated)}." if rules else ""
+    either = ", depending on its comparison," if stated[1:] else ""
+    return f"To be adopted, a candidate must{either} {'; or '.join(stated)}." if rules else ""

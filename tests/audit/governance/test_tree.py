@@ -1,5 +1,7 @@
 """The whole decision tree is registered by content, and page one shows every result."""
 
+import re
+
 import pytest
 
 from support.cli import FROM_FILE, HEADER, RUNS
@@ -94,8 +96,9 @@ def test_one_win_hides_no_other_comparison(study, losers):
     assert len(printed) == len(pairs) and " adopted." in printed[0]
     for line, (reference, candidate) in zip(printed, pairs, strict=True):
         assert candidate in line and reference in line
-    assert all(f"{c} − {r}" in study.page_one() or len(pairs) < 3 for r, c in pairs)
-    assert study.page_one().count("Consultation all") == (len(pairs) if len(pairs) < 3 else 0)
+    assert re.findall(r"(\w+) is [a-z ]+ (?:than|from) (\w+) \(", study.page_one()) == [
+        p[::-1] for p in pairs
+    ]
 
 
 def test_the_table_says_why_a_clear_gain_is_not_adopted(study):
@@ -104,7 +107,7 @@ def test_the_table_says_why_a_clear_gain_is_not_adopted(study):
     study.edit("  net:", "  wilder: {like: wild, lr: 4}\n  net:")
     assert "`zero` has no `window_acc`" in study.run("validate").out
     study.run("execute")
-    assert "unresolved (a guard is undefined)" in study.page_one()
+    assert "Unresolved (a guard is undefined)" in study.page_one()
 
 
 def test_different_primaries_are_not_ranked_by_their_values(study):

@@ -7,6 +7,7 @@ import pytest
 from studyspec.audit.reports.compose import study_report
 from studyspec.audit.reports.context import ReportContext, styles_for
 from studyspec.audit.reports.document import Captioned, Figure, Table
+from studyspec.audit.reports.markup import to_html
 from studyspec.audit.reports.render import html_text
 from studyspec.audit.reports.sections import fields, forests
 from support.reports import PLAIN, evidence_of, records, tables, visible
@@ -19,12 +20,19 @@ def context_of(folder):
 
 def test_tiers_stand_in_separate_sections_and_none_is_empty(rich_report):
     sections = rich_report.parts[0].sections
-    assert [(section.title.partition(",")[0], section.tier) for section in sections[:4]] == [
-        ("Validation", "E3-VAL"),
-        ("Final test", "E4a-TEST"),
-        ("Held-out members", "E2-SIM"),
-        ("Selection on the last train months", "E1-TRAIN"),
+    tiered = [(s.number, s.title.partition(",")[0], s.tier.partition(":")[0]) for s in sections if s.tier]
+    assert tiered[:6] == [
+        ("2", "Validation", "E3-VAL"),
+        ("3", "Sealed test", "E4a-TEST"),
+        ("A", "Further scores", "E3-VAL"),
+        ("B", "Further scores", "E4a-TEST"),
+        ("C", "Held-out members", "E2-SIM"),
+        ("D", "Selection on the last train months", "E1-TRAIN"),
     ]
+    headings = [(s.title, s.tier) for s in sections] + [
+        b.text for b in rich_report.blocks() if b.kind == "heading"
+    ]
+    assert len(set(headings)) == len(headings)
     assert all(section.blocks and section.blocks[-1].kind != "heading" for section in sections)
     for block in rich_report.blocks():
         assert not isinstance(block, Table) or block.rows
@@ -32,7 +40,8 @@ def test_tiers_stand_in_separate_sections_and_none_is_empty(rich_report):
 
 
 def test_whatever_rests_on_the_simulator_says_so(rich_report):
-    validation, _, held_out, *_ = rich_report.parts[0].sections
+    sections = {section.number: section for section in rich_report.parts[0].sections}
+    validation, held_out = sections["2"], sections["C"]
     assert all("synthetic data" in str(block.basis) for block in held_out.blocks)
     bases = {block.title: str(block.basis) for block in validation.blocks if isinstance(block, Captioned)}
     assert bases["Differences in `first`"] == "E3-VAL; `net` learnt partly from synthetic data"
@@ -62,7 +71,8 @@ def test_the_final_test_counts_windows_and_leads(rich, rich_report):
         found = rich.column(f"SELECT avg({ours}) < avg({theirs}) FROM {tested} GROUP BY {key}")
         return f"{sum(found)} of {len(found)}"
 
-    found = {row["Metric"]: row["net"] for row in records(tables(rich_report, "Every score")[-1])}
+    rows = records(tables(rich_report, "Every test score of the field")[-1])
+    (found,) = (row for row in rows if row["Run"] == "net")
     assert found["Windows beating persistence"] == count("issued", "mse", "persistence_mse")
     assert found["Leads beating zero"] == count("lead", "mse", "observed_square")
 
@@ -162,7 +172,13 @@ def test_an_index_forecast_from_a_file_is_unaudited_and_has_no_maps(plain):
     plain.run("execute")
     report = study_report(evidence_of(plain))
     figures = [block.title for block in report.blocks() if isinstance(block, Figure)]
-    scores = {row["Metric"]: row["theirs"] for row in records(tables(report, "Every score")[0])}
+    (scores,) = tables(report, "Scores over")
     assert "Error by place" not in figures and "Error by target month and lead" in figures
-    assert scores["Field RMSE (°C)"] is None and scores["Niño-3.4 RMSE (°C)"] > 0
-    assert "The training of theirs could not be audited" in visible(html_text(evidence_of(plain)))
+    assert scores.headings[1:3] == ["Niño-3.4 correlation", "Niño-3.4 RMSE (°C)"]
+    assert not any("Field" in heading for heading in scores.headings)
+    assert "theirs" not in [
+        row["Run"] for row in records(tables(report, "Every validation score of the field")[0])
+    ]
+    text = visible(to_html(report))
+    assert "The training of theirs could not be audited" in text and "Decision tree" not in text
+    assert "theirs: outside forecasts of Niño-3.4; taken as anomalies by this study’s definition." in text
