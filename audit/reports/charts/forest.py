@@ -8,7 +8,7 @@ from studyspec.audit.reports.charts.axis import Axis
 from studyspec.audit.reports.charts.canvas import INK, RULE, Axes, Canvas, shortened
 from studyspec.audit.reports.document import Panel, Style
 
-_ROW_HEIGHT, _CHARACTER_WIDTH = 23, 3.8
+_ROW_HEIGHT, _CHARACTER_WIDTH = 26, 3.8
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,10 @@ def forest_panel(
 def _draw(axes: Axes, y: float, estimate: Estimate, deciding: str) -> None:
     row = estimate.row
     label = shortened(f"{row.candidate} − {row.reference}", int(axes.width / _CHARACTER_WIDTH))
-    axes.line([(0, y - 0.17), (0, y + 0.45)], RULE, 0.6)  # zero is drawn in pieces, clear of the labels
-    axes.canvas.text(axes.place(axes.x.start, y - 0.24), label, "start")
+    axes.line([(0, y - 0.14), (0, y + 0.42)], RULE, 0.6)  # zero is drawn in pieces, clear of the labels
+    axes.canvas.text(axes.place(axes.x.start, y - 0.2), label, "start")
     if estimate.threshold is not None:
-        axes.marks([(estimate.threshold, y + 0.33)], "triangle", INK)
+        axes.marks([(estimate.threshold, y + 0.3)], "triangle", INK)
     for name, (low, high) in estimate.intervals.items():
         if low is not None and high is not None:
             offset, width = (0, 2) if name == deciding else (0.17, 0.7)

@@ -55,7 +55,7 @@ def _consultation(context: ReportContext, result: Result) -> Iterator[Block]:
             *_skipped(result),
         )
     )
-    yield from forests(context, result)
+    yield from () if _is_crowded(context) else forests(context, result)
     main = [row for row in judgement.rows if row.effect == "candidate"]
     yield _differences(context, result, main, f"Differences in `{result.name}`", "")
     if twins := [row for row in judgement.rows if row.effect != "candidate"]:
@@ -64,6 +64,11 @@ def _consultation(context: ReportContext, result: Result) -> Iterator[Block]:
             "twin less reference is what the lineage adds: the model and its training. "
         )
         yield _differences(context, result, twins, f"Input and lineage effects in `{result.name}`", meaning)
+
+
+def _is_crowded(context: ReportContext) -> bool:
+    """Then page one's table runs over pages, and printing its differences again helps nobody."""
+    return sum(len(result.judgement.rulings) for result in context.evidence.results) > MOST_PRINTED_ROWS
 
 
 def _skipped(result: Result) -> Iterator[str]:
@@ -139,9 +144,7 @@ def _differences(
         headings = headings[1], headings[0], *headings[2:]
         lines = [[metric, pair, *rest] for pair, metric, *rest in lines]
     table = Table(title, caption, basis, headings, lines, grouped=True)
-    # In a very large study, page one's table and the figures already print these differences.
-    comparisons = sum(len(one.judgement.rulings) for one in context.evidence.results)
-    table.printed = comparisons <= MOST_PRINTED_ROWS or not ruled
+    table.printed = not (ruled and _is_crowded(context))
     return table
 
 

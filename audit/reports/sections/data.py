@@ -60,7 +60,7 @@ def _for_each(stores: dict[str, list[str]], sentence: str) -> Iterator[str]:
 
 
 def _source(context: ReportContext, name: str, store: StoreRecord) -> str:
-    what = f"the series {words.named(store.series)}" if store.series else None
+    what = f"the series {words.listed(map('`{}`'.format, store.series))}" if store.series else None
     what = what or f"monthly {_QUANTITIES.get(store.quantity, store.quantity)}"
     what += f", averaged over {'–'.join(map(plain, store.depth_mean))} m," if store.depth_mean else ""
     pin = store.artifacts.get("fit")

@@ -101,7 +101,7 @@ def _triptych(
 ) -> list[Panel]:
     difference = values[0] - values[1]
     shared = Scale.of(context.label(metric), *values)
-    centred = Scale.of(f"Difference ({context.unit()})", difference, centred=True)
+    centred = Scale.of(f"Difference ({context.suffix(metric).strip()})", difference, centred=True)
     panels = [draw(run, value, shared) for run, value in zip(runs, values, strict=True)]
     return [*panels, draw(" − ".join(runs), difference, centred)]
 
