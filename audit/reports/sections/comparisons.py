@@ -13,17 +13,14 @@ from studyspec.audit.results.result import Result
 from studyspec.audit.results.verdict import marks
 
 _EFFECTS = {"candidate": "", "input": "Input effect: ", "lineage": "Lineage effect: "}
+_EXPLORATORY = "It lies outside the budget of looks, and can neither adopt nor branch."
 _INTERVALS = "Difference", "Calibrated interval", "Percentile interval", "Verdict"
 
 
 def consultations(context: ReportContext, group: ResultGroup) -> Iterator[Block]:
     for result in group.results:
-        if not result.declaration.exploratory:
-            yield Heading(", ".join([f"Comparisons in `{result.name}`", *marks(result)]))
-            yield from _consultation(context, result)
-    if exploratory := [result for result in group.results if result.declaration.exploratory]:
-        yield Heading("Exploratory looks: which choices did the data resolve?")
-        yield from _resolvability(context, group, exploratory)
+        yield Heading(", ".join([f"Comparisons in `{result.name}`", *marks(result)]))
+        yield from _consultation(context, result)
 
 
 def final_test(context: ReportContext, result: Result) -> Iterator[Block]:
@@ -52,6 +49,7 @@ def _consultation(context: ReportContext, result: Result) -> Iterator[Block]:
         words.sentences(
             f"Registered in ledger entry {first} and concluded in entry {last}.",
             f"A candidate must {'; or '.join(own)}." if own else "",
+            _EXPLORATORY if result.declaration.exploratory else "",
             *_skipped(result),
         )
     )
@@ -75,42 +73,6 @@ def _skipped(result: Result) -> Iterator[str]:
     reached = {row.comparison for row in result.judgement.rows}
     if names := [pair.name for pair in result.declaration.comparisons if pair.name not in reached]:
         yield f"Not run, since the condition was not met: {words.named(names)}."
-
-
-def _resolvability(context: ReportContext, group: ResultGroup, results: list[Result]) -> Iterator[Block]:
-    yield Paragraph(
-        f"These looks lie outside the budget, and can neither adopt nor branch. {phrases.resolved(results)}"
-    )
-    headings = "Look", "Choice", "Primary metric", "Difference", "Interval", "Resolved", "The rule would say"
-    choices = [
-        _choice(context, result, n) for result in results for n in range(len(result.judgement.rulings))
-    ]
-    caption = "A choice is resolved when the interval of its primary metric excludes zero."
-    chosen = [
-        result.ref(run)
-        for result in results
-        for r in result.judgement.rulings
-        for run in (r.candidate, r.reference)
-    ]
-    basis = context.scored_basis(group.scores, chosen)
-    yield Table("Resolvability", caption, basis, headings, choices, grouped=True)
-    for result in results:
-        yield from forests(context, result)
-        yield _differences(context, result, result.judgement.rows, f"Differences in `{result.name}`", "")
-
-
-def _choice(context: ReportContext, result: Result, position: int) -> cells.Entries:
-    ruling = result.judgement.rulings[position]
-    row, asked = result.judgement.primary(ruling), phrases.question(context, result)
-    return [
-        f"{result.name}: {asked}" if asked else result.name + ("" if result.current else ", superseded"),
-        f"{row.candidate} − {row.reference}",
-        context.measure(row) + phrases.shared(result, row),
-        cells.delta(row.delta),
-        cells.interval(row.low, row.high),
-        f"yes, {row.verdict}" if row.verdict in phrases.RESOLVED else "no",
-        words.outcome(ruling.outcome_by_rule),
-    ]
 
 
 def _differences(

@@ -22,7 +22,7 @@ def sources(context: ReportContext) -> Iterator[str]:
         yield _source(context, name, store)
         if not store.series:
             fit = _fit(context, store)
-            grids.setdefault(_grid(fit.grid if fit else context.record.domain, store), []).append(name)
+            grids.setdefault(_grid(fit.grid if fit else context.record.domain), []).append(name)
     yield from _for_each(grids, "Fields are on {}.")
     if context.record.target and len(context.record.stores) > 1:
         yield f"Forecasts are scored against `{context.record.target}`."
@@ -69,6 +69,7 @@ def _source(context: ReportContext, name: str, store: StoreRecord) -> str:
     origin = "studyspec's built-in simulator" if store.synthetic else origin
     details = [
         store.source if not store.synthetic else "",
+        f"{store.regrid} regridding" if store.regrid and not store.synthetic else "",
         f"{members} members" if members > 1 else "",
         f"{len(store.holdout)} held out from training" if store.holdout else "",
         words.span(store.months) if store.allowed_use != "observed" else "",
@@ -95,11 +96,10 @@ def _base_period(context: ReportContext, store: StoreRecord, fit: FitSettings | 
     return f"the months on which each fold is fitted{within}"
 
 
-def _grid(grid: Grid, store: StoreRecord) -> str:
+def _grid(grid: Grid) -> str:
     rows, columns = grid.grid
     cell = f"{(grid.lat[1] - grid.lat[0]) / rows:.3g}° × {(grid.lon[1] - grid.lon[0]) / columns:.3g}°"
-    how = f", by {store.regrid} regridding" if store.regrid and not store.synthetic else ""
-    return f"a grid of {rows} × {columns} cells of {cell} over {_region(grid)}{how}"
+    return f"a grid of {rows} × {columns} cells of {cell} over {_region(grid)}"
 
 
 def _region(box: Box) -> str:

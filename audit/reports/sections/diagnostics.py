@@ -43,7 +43,7 @@ def _band_audit(name: str, value: float, measures: Measures, basis: Basis) -> It
     yield Heading(f"Band audit `{name}`")
     yield Paragraph(
         "Does the loss go where the index varies? The highpass bands' share of the loss, less their share of "
-        f"the index's variance, is {cells.number(value)}. A condition can test that value."
+        f"the index's variance, is {cells.rounded(value)}. A condition can test that value."
     )
     panels = [
         bar_panel(title, bands, [share or 0.0 for share in shares[series].values()], _SIDES["simulated"])
@@ -61,7 +61,7 @@ def _shift(name: str, value: float, measures: Measures, basis: Basis) -> Iterato
     yield Heading(f"Distribution shift `{name}`")
     yield Paragraph(
         "Do the observed inputs resemble the simulated ones? Over all lags, the lagged correlations "
-        f"differ by {cells.number(value)} (root mean square). A condition can test that value."
+        f"differ by {cells.rounded(value)} (root mean square). A condition can test that value."
     )
     caption = "Niño-3.4 against the extra input's equatorial mean, some months earlier."
     lags = {title: _lines(measures[measure]) for measure, title in _BY_LAG.items()}

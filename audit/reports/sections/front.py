@@ -1,4 +1,4 @@
-"""Page one: every question with its answer, what was measured, one figure, and the limits."""
+"""Page one: every question with its answer, what was measured, the limits, and one figure."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,8 +24,8 @@ def summary(context: ReportContext) -> Iterator[Block]:
     yield from amendments(context)
     if context.evidence.results:
         yield Facts(terms.facts(context))
-    yield from leads.primary_skill(context)
     yield from (Heading("Limits"), Facts(limits.facts(context)))
+    yield from leads.primary_skill(context)  # last, so that a full page loses the figure and no limit
 
 
 def overview(contexts: Sequence[ReportContext]) -> Iterator[Block]:

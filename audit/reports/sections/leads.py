@@ -43,7 +43,7 @@ def primary_skill(context: ReportContext) -> Iterator[Figure]:
         title: [_line(context, by_lead(runs[run], run, None, metric), run) for run in drawn if run in runs]
         for title, (metric, runs) in shown
     }
-    if found := line_panels(lines, "Lead (months)", height=128, width=0 if shown[1:] else 2 * WIDTH):
+    if found := line_panels(lines, "Lead (months)", height=116, width=0 if shown[1:] else 2 * WIDTH):
         scored = {run: one for group in groups for run, one in group.scores.items() if run in drawn}
         caption = words.sentences(
             f"Scored on {words.listed(words.span(group.latest.declaration.months) for group in groups)}.",

@@ -9,7 +9,6 @@ from studyspec.audit.reports.context import ReportContext, Scores
 from studyspec.audit.results.result import Result
 from studyspec.language.schema.rules import Thresholds
 
-RESOLVED = ("better", "worse")
 MOST_RULES = 2  # on page one
 
 
@@ -62,13 +61,6 @@ def own_starts(found: Scores) -> str:
         if partial
         else ""
     )
-
-
-def resolved(results: Sequence[Result]) -> str:
-    standing = [result for result in results if result.current] or results
-    rows = [result.judgement.primary(ruling) for result in standing for ruling in result.judgement.rulings]
-    count = sum(row.verdict in RESOLVED for row in rows)
-    return f"The data resolved {count} of {words.counted(len(rows), 'choice')}."
 
 
 def rules(context: ReportContext) -> dict[str, list[str]]:

@@ -32,8 +32,9 @@ def test_a_hindcast_of_a_centred_mean_states_its_trend_folds_and_leads(plain):
     printed = plain.run("execute").out
     text = visible(html_text(evidence_of(plain)))
     for expected in [
-        "sst holds monthly sea surface temperature from an observational record (sst.nc). Credit: An agency.",
-        "8 × 16 cells of 5° × 10° over 20°S–20°N, 120°E–80°W, by bilinear regridding.",
+        "sst holds monthly sea surface temperature from an observational record",
+        "(sst.nc, bilinear regridding). Credit: An agency.",
+        "8 × 16 cells of 5° × 10° over 20°S–20°N, 120°E–80°W.",
         "the latest 5 years on which each fold is fitted; a linear least-squares trend is removed too.",
         "Niño-3.4 is the mean anomaly over 5°S–5°N, 170°W–120°W, scored as a centred three-month mean.",
         "rolling folds of 24 consecutive starts",
