@@ -52,9 +52,7 @@ def primary_skill(context: ReportContext) -> Iterator[Figure]:
         )
         tiers = [group.latest.tier for group in groups]
         basis = replace(context.scored_basis(scored), tiers=tuple(tiers), note="")
-        yield Figure(
-            "Skill by lead of the compared runs and references", caption, basis, found, context.legend(drawn)
-        )
+        yield Figure("Skill by lead of the compared runs", caption, basis, found, context.legend(drawn))
 
 
 def _compared(group: ResultGroup) -> dict[str, dict[RunRef, Result]]:
