@@ -1,5 +1,6 @@
 """Every result that a study ever had, in order: as sentences, or where those would not fit, as a table."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from studyspec.audit.ledger.results import Reason, Row, Ruling
@@ -31,10 +32,22 @@ def verdict(context: ReportContext, result: Result, *, name_metric: bool) -> Ver
         Answer(words.capital(outcome), _sentence(context, result, found, name_metric=name_metric))
         for outcome, found in contests or [("", rows)]
     ]
-    label = " · ".join(
-        [", ".join([f"`{result.name}`", *marks(result)]), str(context.rows_basis(result, rows))]
+    return Verdict(_label(context, result), _question(context, result), answers)
+
+
+def tally(context: ReportContext, result: Result) -> Verdict:
+    answer = outcomes_counted(result.judgement.rulings)
+    return Verdict(_label(context, result), _question(context, result), [answer])
+
+
+def outcomes_counted(rulings: Sequence[Ruling]) -> Answer:
+    outcomes = Counter(words.outcome(ruling.outcome) for ruling in rulings)
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+    adopted = [ruling.candidate for ruling in rulings if ruling.outcome == "adopted"]
+    return Answer(
+        f"{words.counted(len(rulings), 'comparison')}: {counts}",
+        f"Adopted: {words.named(adopted)}." if adopted else "No candidate was adopted.",
     )
-    return Verdict(label, _question(context, result), answers)
 
 
 def results_table(results: Sequence[tuple[ReportContext, Result]]) -> Table:
@@ -52,6 +65,11 @@ def results_table(results: Sequence[tuple[ReportContext, Result]]) -> Table:
     table = Table("All results", caption, Basis(), headings, lines, grouped=True)
     table.printed = True  # however long: no result may be left out
     return table
+
+
+def _label(context: ReportContext, result: Result) -> str:
+    basis = context.rows_basis(result, phrases.leading_rows(result))
+    return f"{', '.join([f'`{result.name}`', *marks(result)])} · {basis}"
 
 
 def _question(context: ReportContext, result: Result) -> str:

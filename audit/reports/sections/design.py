@@ -12,6 +12,7 @@ from studyspec.audit.storage.artifacts import Pin
 from studyspec.language.schema.rules import OUTCOMES
 
 _STATUSES = {"next": "still to run", "possible": "may follow", "not_taken": "not taken"}
+_PILOT = "The study sets no train months aside, so this estimate comes from studyspec's built-in simulator."
 
 
 def design(context: ReportContext) -> Iterator[Block]:
@@ -70,4 +71,5 @@ def _power(context: ReportContext) -> Iterator[str]:
     for pin, names in designs.items():
         estimate = context.evidence.workspace.pinned(pin)
         named = f"{words.named(names)}: " if len(designs) > 1 else ""
-        yield named + power_in_words(estimate, context.metric)
+        pilot = _PILOT if estimate.manifest.synthetic and not context.record.splits.train else ""
+        yield words.sentences(named + power_in_words(estimate, context.metric), pilot)

@@ -8,7 +8,8 @@ from studyspec.audit.reports.document import Answer, Block, Facts, Heading, Verd
 from studyspec.audit.reports.sections import answers, leads, limits, phrases, terms
 from studyspec.audit.reports.sections.amendments import amendments
 
-_MOST_SPELLED_OUT = 12  # differences: more sentences than this leave no room for the limits
+# More than these leave no room for the limits.
+_MOST_SENTENCES, _MOST_ROWS, _MOST_QUESTIONS = 12, 20, 8
 
 
 def dateline(context: ReportContext) -> str:
@@ -20,12 +21,16 @@ def dateline(context: ReportContext) -> str:
 
 
 def summary(context: ReportContext) -> Iterator[Block]:
-    yield from _results(context)
+    results = context.evidence.results
+    is_long = sum(len(phrases.leading_rows(result)) for result in results) > _MOST_ROWS
+    yield from _tallies(context) if is_long else _results(context)
     yield from amendments(context)
-    if context.evidence.results:
+    if results:
         yield Facts(terms.facts(context))
     yield from (Heading("Limits"), Facts(limits.facts(context)))
-    yield from leads.primary_skill(context)  # last, so that a full page loses the figure and no limit
+    yield from leads.primary_skill(context)  # after them, so that a full page loses no limit
+    if is_long:
+        yield answers.results_table([(context, result) for result in results])
 
 
 def overview(contexts: Sequence[ReportContext]) -> Iterator[Block]:
@@ -48,7 +53,7 @@ def _progress(context: ReportContext) -> str:
 def _results(context: ReportContext) -> Iterator[Block]:
     tree, results = context.evidence.tree, context.evidence.results
     rows = [row for result in results for row in phrases.leading_rows(result)]
-    if len(rows) + sum(len(phrases.twin_rows(result)) for result in results) > _MOST_SPELLED_OUT:
+    if len(rows) + sum(len(phrases.twin_rows(result)) for result in results) > _MOST_SENTENCES:
         yield from (_count(context), answers.results_table([(context, result) for result in results]))
     elif results:
         several = len({row.key for row in rows}) > 1
@@ -60,9 +65,16 @@ def _results(context: ReportContext) -> Iterator[Block]:
         yield Verdict("", "", [Answer("No result", "This study declares no comparison of forecasts.")])
 
 
+def _tallies(context: ReportContext) -> Iterator[Verdict]:
+    """Outcomes counted for each of a few questions, or else for all together. A sealed test is told whole."""
+    evidence = context.evidence
+    if len(evidence.consultations) > _MOST_QUESTIONS:
+        yield _count(context)
+    else:
+        yield from (answers.tally(context, result) for result in evidence.consultations)
+    yield from (answers.verdict(context, result, name_metric=True) for result in evidence.tests)
+
+
 def _count(context: ReportContext) -> Verdict:
-    rulings = (ruling for result in context.evidence.results for ruling in result.judgement.rulings)
-    outcomes = [words.outcome(ruling.outcome) for ruling in rulings]
-    counts = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in dict.fromkeys(outcomes))
-    made = f"The study made {words.counted(len(outcomes), 'comparison')}"
-    return Verdict("", "", [Answer(f"{made}: {counts}" if outcomes else "", "")])
+    rulings = [ruling for result in context.evidence.results for ruling in result.judgement.rulings]
+    return Verdict("", "", [answers.outcomes_counted(rulings)] if rulings else [])

@@ -33,7 +33,7 @@ def stores(context: ReportContext) -> Iterator[Block]:
 def _row(context: ReportContext, name: str, store: StoreRecord) -> cells.Entries:
     return [
         f"{name} (synthetic)" if store.synthetic else name,
-        store.quantity,
+        f"{len(store.series)} series" if store.series else store.quantity,
         words.outcome(store.allowed_use),
         words.span(store.months),
         len(store.months),

@@ -123,11 +123,12 @@ def _provenance(context: ReportContext, artifacts: list[Artifact]) -> dict[str, 
             seconds[run.name] = seconds.get(run.name, 0) + model.manifest.provenance.seconds
     times = [f"`{name}` {total:,.0f} s" for name, total in seconds.items() if total >= 0.5]
     leaked = [str(run) for run, model in models.items() if model.manifest.test_data_read]
+    clean = "By no training in this workspace" if context.record.splits.test else ""
     facts = {
         "Software": "; ".join(dict.fromkeys(software)),
         "Libraries": ", ".join(dict.fromkeys(libraries)),
         "Device": "; ".join(dict.fromkeys(devices)),
         "Training time": ", ".join(times),
-        "Test data read": f"By the training of {words.named(leaked)}" if leaked else "By no run’s training",
+        "Test data read": f"By the training of {words.named(leaked)}" if leaked else clean,
     }
     return {name: f"{text}." for name, text in facts.items() if text}

@@ -146,7 +146,7 @@ def test_page_one_answers_every_question_in_order_and_has_one_figure(rich, rich_
 
 @pytest.mark.usefixtures("short_reports")
 def test_many_results_make_one_table_in_the_order_of_the_ledger(rich):
-    with mock.patch.object(front, "_MOST_SPELLED_OUT", 3):
+    with mock.patch.object(front, "_MOST_SENTENCES", 3):
         (table,) = tables(study_report(evidence_of(rich)), "All results")
     rows = records(table)
     assert [re.split("[@, ]", row["Result"])[0] for row in rows[:2]] == ["first", "aside"]
@@ -160,6 +160,21 @@ def test_many_results_make_one_table_in_the_order_of_the_ledger(rich):
     ]
     assert [row["Difference"] for row in rows[: len(stated)]] == stated
     assert all(row["Result"].startswith("final_test") for row in rows[len(stated) :]) and rows[len(stated) :]
+
+
+@pytest.mark.parametrize("most_questions", [0, 8])
+@pytest.mark.usefixtures("short_reports")
+def test_a_long_table_follows_the_counted_outcomes_and_the_limits(rich, most_questions):
+    with mock.patch.multiple(front, _MOST_ROWS=3, _MOST_QUESTIONS=most_questions):
+        summary = study_report(evidence_of(rich)).parts[0].summary
+    *counted, tested = (block for block in summary if isinstance(block, Verdict))
+    outcomes = [outcome.replace("_", " ") for outcome in rich.column("SELECT outcome FROM decisions")]
+    text = " ".join(block.answers[0].outcome for block in counted)
+    assert len(counted) == (len(outcomes) if most_questions else 1)
+    assert sum(map(int, re.findall(r"(\d+) comparison", text))) == len(outcomes)
+    assert all(outcome in text for outcome in outcomes) and "sealed test" in tested.question
+    assert [block.kind for block in summary[-3:]] == ["facts", "figure", "table"]
+    assert summary[-1].title == "All results" and summary[-1].printed
 
 
 def test_every_page_of_a_rehearsal_is_marked(folder):
