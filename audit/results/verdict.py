@@ -123,9 +123,18 @@ def marks(result: Result) -> list[str]:
 def _ruling(result: Result, ruling: Ruling) -> str:
     rows, why = result.judgement.primaries(ruling), reason(ruling, result)
     found = [f"{_effect(rows[0], result)}. {why}"] if len(rows) == 1 else [*_against(rows, result)]
-    found += [f"Against {ruling.reference}: {why}"] if len(rows) > 1 and ruling.outcome != "adopted" else []
-    which = f" {ruling.comparison} is" if len(result.declaration.comparisons) > 1 else ""
-    return "\n  ".join([f"{_heading(result)}{which} {ruling.outcome}. {_headline(ruling, result)}", *found])
+    found += [why] if len(rows) > 1 and _needs_a_reason(ruling) else []
+    which = ruling.comparison if len(result.declaration.comparisons) > 1 else None
+    return "\n  ".join([f"{_heading(result, which)} {ruling.outcome}. {_headline(ruling, result)}", *found])
+
+
+def _needs_a_reason(ruling: Ruling) -> bool:
+    """False where the intervals say it all."""
+    return ruling.outcome != ruling.outcome_by_rule or ruling.reason not in (
+        "better",
+        "worse",
+        "includes_zero",
+    )
 
 
 def _against(rows: Iterable[Row], result: Result) -> Iterator[str]:
@@ -138,7 +147,7 @@ def _development(evidence: Evidence) -> Iterator[str]:
     for one in (one for one in evidence.scores if one.split == "development"):
         seeds.setdefault(one.run.name, []).append(scores(one.stats, one.domain))
         heading = f"Development folds inside the train months ({one.tier}, {len(one.stats.issued)} windows):"
-    if seeds and evidence.tree.waiting:
+    if seeds and (evidence.tree.waiting or not evidence.consultations):
         yield heading
         shown = [
             "rmse",
@@ -171,11 +180,12 @@ def _effect(row: Row, result: Result) -> str:
     return f"{row.key} differs by {_signed(row.delta)} ({interval}){shared}"
 
 
-def _heading(result: Result) -> str:
+def _heading(result: Result, comparison: str | None = None) -> str:
     synthetic = (
         ["synthetic"] if any(one.artifact.manifest.synthetic for one in result.scores.values()) else []
     )
-    return f"{result.name} ({', '.join([result.tier, *synthetic, *marks(result)])}):"
+    name = f"{result.name}, {comparison}" if comparison else result.name
+    return f"{name} ({', '.join([result.tier, *synthetic, *marks(result)])}):"
 
 
 def _signed(value: float) -> str:

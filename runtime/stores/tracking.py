@@ -9,9 +9,8 @@ from studyspec.runtime.stores.arrays import Array
 from studyspec.runtime.stores.regions import box_weights
 
 FEWEST_MONTHS = 24
-_DEVIATIONS = (
-    6  # one series has far fewer degrees of freedom than a field, and thousands of pairs may be tried
-)
+_CHANCE = 1e-8  # for one pair of series, since a store may bring thousands of pairs
+_SHORT_SERIES, _A_COPY = 60, 0.999  # in so few months, one event can make any two series alike
 
 
 def most_by_chance(months: int) -> float:
@@ -31,13 +30,31 @@ def tracking(ours: Array, theirs: Array) -> float:
 
 
 def closest_series(ours: Array, theirs: Array) -> tuple[float, float]:
-    """The largest such correlation between two sets of (month, series), and the most by chance."""
-    first, second = (
-        changes / np.maximum(changes.std(axis=0), 1e-30) for changes in map(_changes, (ours, theirs))
-    )
-    return float((first.T @ second).max(initial=0)) / len(first), math.tanh(
-        _DEVIATIONS / math.sqrt(max(len(ours) - 15, 1))
-    )
+    """That correlation for the most suspect pair of two sets of (month, series), and the most by chance.
+
+    Smooth series have fewer degrees of freedom than months, by Bartlett's formula.
+    """
+    from scipy.special import stdtrit
+
+    first, second = _standardized(_changes(ours)), _standardized(_changes(theirs))
+    correlations = first.T @ second / len(first)
+    if not correlations.size:
+        return 0.0, 1.0
+    inflation = np.maximum(1 + 2 * _autocorrelations(first).T @ _autocorrelations(second), 1)
+    freedom = (len(first) - 13) / inflation  # less twelve monthly means and the slope
+    t = -stdtrit(freedom, _CHANCE)
+    limits = np.maximum(t / np.sqrt(freedom + t**2), _A_COPY if len(ours) < _SHORT_SERIES else 0)
+    pair = (correlations - limits).argmax()
+    return float(correlations.flat[pair]), float(limits.flat[pair])
+
+
+def _standardized(values: Array) -> Array:
+    return np.asarray((values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-30))
+
+
+def _autocorrelations(standardized: Array) -> Array:
+    products = [(standardized[lag:] * standardized[:-lag]).sum(axis=0) for lag in range(1, 7)]
+    return np.stack(products) / len(standardized)
 
 
 def as_series(maps: Array, grid: Grid) -> Array:

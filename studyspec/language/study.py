@@ -348,6 +348,8 @@ class Study:
     upstream: Mapping[str, "Study"] = field(repr=False)
     waits_for: tuple[str, ...]
     """Studies whose candidates or decisions it uses."""
+    decided_by: frozenset[str] = frozenset()
+    """Those whose decisions it uses. Until they decide, it does not even know what to train."""
 
     @property
     def name(self) -> str:

@@ -146,7 +146,8 @@ def _goal(state: StudyState, extent: Extent, undecided: set[str], context: Conte
                 f"`{extent.until}` waits for {', '.join(sorted(waits))} to consult. Execute that first."
             )
         return Goal("train", extent.until)
-    if extent.until or undecided.intersection(state.plan.study.waits_for):
+    study = state.plan.study
+    if extent.until or undecided.intersection(study.waits_for if extent.consult else study.decided_by):
         if main:
             context.progress.note(f"{state.name} waits for {', '.join(sorted(undecided))} to consult.")
         return Goal("record")

@@ -51,10 +51,11 @@ class Studies:
             for run in study.reached_runs()
             if run.role in ("candidate", "twin", "outside", "ensemble")
         }
-        needed = owners | self.runs.decisions_used.get(scope, set())
+        deciding = frozenset(self.runs.decisions_used.get(scope, ()))
         if study.probabilistic and not study.lists_baselines:
             study = replace(study, baselines=(*study.baselines, CLIMATOLOGY))
-        return replace(study, waits_for=tuple(name for name in upstream if name in needed))
+        waits_for = tuple(name for name in upstream if name in owners | deciding)
+        return replace(study, waits_for=waits_for, decided_by=deciding)
 
     def _final_model(self, scope: Scope) -> Run | None:
         if (final := scope.spec.final_test) is None:

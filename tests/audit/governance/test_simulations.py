@@ -1,8 +1,12 @@
 """A simulation is one by its values, whatever the spec calls it."""
 
+import numpy as np
 import pytest
 import xarray as xr
+from scipy.signal import lfilter
 
+from studyspec.runtime.stores.tracking import closest_series
+from support import series
 from support.cli import FROM_FILE, HEADER
 from support.ocean import write_ocean
 
@@ -69,3 +73,24 @@ def test_validate_does_not_offer_the_flag_as_a_way_past_the_seal(study):
     study.edit("simulation_calendar: true, ", "")
     advice = study.run("validate", code=2).err
     assert "simulation_calendar" not in advice or "climate model" in advice
+
+
+def test_smooth_simulated_series_pass_and_another_record_of_the_same_years_does_not():
+    random = np.random.default_rng(0)
+    smooth = lfilter([1], [1, -1.55, 0.62], random.standard_normal((120, 1001)), axis=0)
+    observed, simulated = smooth[:, :1], smooth[:, 1:]
+    correlation, limit = closest_series(simulated, observed)
+    assert correlation < limit
+    remeasured = 2 * observed + random.standard_normal((120, 1))
+    correlation, limit = closest_series(np.hstack([simulated, remeasured]), observed)
+    assert correlation > limit
+
+
+def test_observed_series_cannot_pose_as_a_simulation(folder):
+    series.record().to_csv(folder.path / "indices.csv")
+    (series.record() + 1).to_csv(folder.path / "copy.csv")
+    claim = "simulation_calendar: true, allowed_use: pretrain_forecast, months: 1961..2010"
+    store = f"  copy: {{like: indices, path: copy.csv, {claim}}}\n"
+    runs = "models: {analogs: {type: analog, library: copy}}\ncandidates: {mine: {model: analogs}}\n"
+    folder.write(series.HEADER, store, runs, series.consult("mine"))
+    assert "`copy` is not a simulation" in folder.run("execute", code=3).err
