@@ -9,7 +9,7 @@ from torch import Tensor
 
 Work = Callable[[], Tensor]
 Recorder = Callable[[Work], Work]
-"""Gives a replay of the work, or raises RuntimeError. It may run the work any number of times."""
+"""Gives a replay of the work, or raises. It may run the work any number of times."""
 
 
 def recorder_for(device: torch.device) -> Recorder | None:

@@ -1,5 +1,6 @@
 """The training loop of one stage: steps, validations and snapshots."""
 
+import logging
 import time
 from math import cos, pi
 
@@ -11,6 +12,7 @@ from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.checkpoints import State, host_copy
 from studyspec.runtime.models.determinism import RandomStream, derive_seed
+from studyspec.runtime.models.modes import graphs_wanted
 from studyspec.runtime.training.capture import TRIAL_STEPS, Launch, StepFunction, launch
 from studyspec.runtime.training.sampling import Sampler
 from studyspec.runtime.training.selection import Validation
@@ -34,6 +36,7 @@ class Loop:
         epoch = -(-self.windows // protocol.batch)
         self.cadence = epoch if protocol.validate_every == "epoch" else protocol.validate_every
         self.losses = torch.zeros(protocol.steps, device=job.device)
+        self.picks: dict[int, Tensor] = {}
         self.validations: list[Validation] = []
         self.kept: dict[int, State] = {}
 
@@ -52,11 +55,19 @@ class Loop:
         if self.first == self.last:
             return Launch(self.stepper)
         self._begin(self.first + 1)
-        return launch(self.stepper, [self._picks(self.first + 1 + n) for n in range(TRIAL_STEPS)])
+        chosen = launch(self.stepper, list(self._draw(self.first + 1, TRIAL_STEPS).values()))
+        if chosen.because and graphs_wanted():
+            logging.getLogger(__name__).warning(
+                f"Note: {self.job.label}: the step runs without a CUDA graph, as {chosen.because}."
+            )
+        return chosen
 
     def run(self, take: StepFunction) -> None:
         saved = time.monotonic()
         for step in range(self.first + self.done + 1, self.last + 1):
+            if step not in self.picks:
+                # Copying them to the device waits for it, which costs nothing just after a check.
+                self.picks = self._draw(step, min(-step % CHECK_EVERY, self.last - step) + 1)
             self.advance(take, step)
             due = step % self.cadence == 0 or step == self.last
             if due or step % CHECK_EVERY == 0:
@@ -77,7 +88,7 @@ class Loop:
 
     def advance(self, take: StepFunction, step: int) -> None:
         self._begin(step)
-        self.losses[self.done] = take(self._picks(step))
+        self.losses[self.done] = take(self.picks[step])
         self.done += 1
 
     def _begin(self, step: int) -> None:
@@ -88,9 +99,11 @@ class Loop:
         if not self.network.training:
             self.network.train()
 
-    def _picks(self, step: int) -> Tensor:
+    def _draw(self, first: int, steps: int) -> dict[int, Tensor]:
+        """The picks of each of these steps."""
         batch = self.job.settings.protocol.batch
-        return self.sampler.draws((step - 1) * batch, batch)
+        draws = self.sampler.draws((first - 1) * batch, steps * batch)
+        return dict(enumerate(torch.split(draws, batch), first))
 
     def _check_losses(self) -> None:
         unchecked = max(0, self.done - CHECK_EVERY)

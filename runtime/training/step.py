@@ -5,6 +5,7 @@ from torch import Tensor
 
 from studyspec.language.schema.runs import Protocol
 from studyspec.runtime.models.checkpoints import State, host_copy
+from studyspec.runtime.models.modes import graphs_wanted
 from studyspec.runtime.models.plugins import blaming
 from studyspec.runtime.models.precision import products
 from studyspec.runtime.models.predictor import Predictor
@@ -23,18 +24,18 @@ class Stepper:
         reused = [name for name in trainable if name not in fresh]
         self.names, self.parameters = [*fresh, *reused], list(trainable.values())
         self.rates = protocol.lr.fresh, protocol.lr.reused
+        self.scheduled = protocol.schedule != "constant"
         groups = [
             # A rate that changes is a tensor, since a captured graph would keep a number as it was.
             {
                 "params": [trainable[name] for name in names],
-                "lr": rate
-                if protocol.schedule == "constant"
-                else torch.tensor(rate, device=predictor.device),
+                "lr": torch.tensor(rate, device=predictor.device) if self.scheduled else rate,
             }
             for names, rate in zip((fresh, reused), self.rates, strict=True)
         ]
+        capturable = data.coefficients.is_cuda and graphs_wanted()  # AdamW warns if it is never captured
         self.optimizer = torch.optim.AdamW(
-            groups, weight_decay=protocol.weight_decay, fused=True, capturable=data.coefficients.is_cuda
+            groups, weight_decay=protocol.weight_decay, fused=True, capturable=capturable
         )
 
     def __call__(self, picks: Tensor) -> Tensor:
@@ -49,8 +50,10 @@ class Stepper:
         return loss.detach()
 
     def scale_rates(self, share: float) -> None:
-        for group_of_tensors, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
-            group_of_tensors["lr"].fill_(rate * share)
+        """Constant rates stay as they are."""
+        if self.scheduled:
+            for group_of_tensors, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
+                group_of_tensors["lr"].fill_(rate * share)
 
     def network_tensors(self) -> State:
         network = self.predictor.network
