@@ -36,14 +36,15 @@ test-slurm: .venv/.dev
 bench: .venv/.bench
 	@$(BIN)/python -m benchmarks $(SECTIONS)
 
-# Reported as skipped without a CUDA GPU.
+# Skipped on a machine without an NVIDIA driver. With one, it fails and says why if PyTorch cannot use the GPU.
 test-gpu: .venv/.dev
-	$(BIN)/pytest -q -rs tests/gpu
+	STUDYSPEC_GPU_REQUIRED=1 $(BIN)/pytest -q -rs tests/gpu
 
-# The public network is only a yardstick, so it stays out of the environment.
+# The public network is only a yardstick, so it stays out of the environment. With STUDYSPEC_GPU_DRY_RUN=1, this and
+# test-gpu run small on the CPU.
 bench-gpu: .venv/.dev
 	test -d build/peer || $(BIN)/python -m pip install --quiet --no-deps --target build/peer earthformer==0.2.1 einops
-	PYTHONPATH=build/peer $(BIN)/python benchmarks/gpu.py
+	PYTHONPATH=build/peer$${PYTHONPATH:+:$$PYTHONPATH} $(BIN)/python benchmarks/gpu.py $(if $(STUDYSPEC_GPU_DRY_RUN),--dry-run)
 
 lint: .venv/.dev tree
 	$(BIN)/ruff check .

@@ -22,6 +22,7 @@ from earthformer_peer import build_peer
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.models import EarthformerSpec
 from studyspec.months import Months
+from studyspec.runtime.execution.devices import why_no_gpu
 from studyspec.runtime.models.network import Geometry
 from studyspec.runtime.representations.wavelets import Wavelets
 
@@ -192,8 +193,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--dry-run", action="store_true")
     dry, started = parser.parse_args().dry_run, time.time()
-    if not dry and not torch.cuda.is_available():
-        sys.exit("PyTorch sees no CUDA GPU. --dry-run tries this script on the CPU.")
+    if not dry and (reason := why_no_gpu()):
+        sys.exit(f"{reason}\n`make bench-gpu STUDYSPEC_GPU_DRY_RUN=1` tries this script on the CPU.")
     size, ours, tuned = (TINY, OURS[:1], TUNED_PEERS[-1:]) if dry else (FULL, OURS, TUNED_PEERS)
     print(f"{'Dry run on the CPU' if dry else torch.cuda.get_device_name()}, torch {torch.__version__}")
     seconds = time_steps(size, [*ours, EAGER_PEER, *tuned], started)

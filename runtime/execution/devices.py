@@ -19,9 +19,13 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def has_driver() -> bool:
+    return bool(shutil.which("nvidia-smi")) or Path("/dev/nvidiactl").exists()
+
+
 def gpu_count() -> int:
     """The GPUs that the driver lists. PyTorch may still be unable to use them."""
-    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
+    if not has_driver():
         return 0
     import torch
 
@@ -39,6 +43,22 @@ def gpu_fault(index: int) -> str | None:
     except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
         return str(error).strip().partition("\n")[0]
     return None
+
+
+def why_no_gpu() -> str | None:
+    """What keeps PyTorch from the first GPU, and what to do about it."""
+    if not has_driver():
+        return "This machine has no NVIDIA driver."
+    import torch
+
+    if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+        return f"PyTorch {torch.__version__} was built without CUDA. Install a CUDA build of it."
+    if not (fault := gpu_fault(0)):
+        return None
+    named = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if named is not None and not gpu_count():
+        return f"CUDA_VISIBLE_DEVICES={named!r} leaves PyTorch no GPU ({fault}). Unset it, or name a GPU."
+    return f"PyTorch cannot use cuda:0 ({fault}). {_REPAIR}"
 
 
 def visible_gpus() -> list[str]:

@@ -12,6 +12,7 @@ from support.steps import MODEL, SMALL, Steps, curve, last_hash
 
 FORECAST = {"select": {"split": "holdout"}}
 MASKED = {"task": "masked", "masks": ["element", "month", "block", "middle_gap", "future_gap"]}
+MONTHLY = {"model": {"type": "mlp", "representation": "grid"}, "schedule": "cosine", "batch": 4}
 LOSS = {"coefficients": 1, "field": 1, "nino34": 1, "equator": 1, "tendency": 1}
 
 
@@ -65,18 +66,20 @@ def test_two_halves_equal_the_whole_bit_for_bit(train, length, task):
     assert len({run.manifest.files["optimizer.safetensors"] for run in (second, whole)}) == 1
 
 
-def test_a_resumed_captured_run_equals_an_eager_one(train, tmp_path, monkeypatch):
+@pytest.mark.parametrize("more", [{}, MONTHLY], ids=["earthformer", "mlp with month and cosine"])
+def test_a_resumed_captured_run_equals_an_eager_one(train, tmp_path, monkeypatch, more):
     def interrupt(done, total):
         if done == 3:
             raise KeyboardInterrupt
 
+    settings = {"steps": 6} | FORECAST | more
     monkeypatch.setattr(loop, "SNAPSHOT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        train(job={"snapshots": tmp_path, "progress": interrupt}, steps=6, **FORECAST)
-    resumed = train(job={"snapshots": tmp_path}, steps=6, **FORECAST)
+        train(job={"snapshots": tmp_path, "progress": interrupt}, **settings)
+    resumed = train(job={"snapshots": tmp_path}, **settings)
     assert_captured(resumed)
-    monkeypatch.setattr(capture, "recorder_for", lambda device: None)
-    assert resumed.manifest.files == train(steps=6, **FORECAST).manifest.files
+    monkeypatch.setenv("STUDYSPEC_NO_GRAPHS", "1")
+    assert resumed.manifest.files == train(**settings).manifest.files
 
 
 def test_replays_draw_fresh_dropout_masks_that_follow_the_seed(train, device, monkeypatch):
@@ -102,7 +105,7 @@ def test_a_network_that_cannot_be_captured_trains_eagerly_and_spoils_nothing(tra
     with monkeypatch.context() as patch:
         odd_networks.use_network(patch, network)
         tried = train(steps=4, **FORECAST)
-        patch.setattr(capture, "recorder_for", lambda device: None)
+        patch.setenv("STUDYSPEC_NO_GRAPHS", "1")
         assert tried.manifest.files == train(steps=4, **FORECAST).manifest.files
     assert tried.manifest.summary.eager_because and not tried.manifest.summary.captured
     assert_captured(train(steps=1, **FORECAST))
