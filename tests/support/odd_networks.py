@@ -29,6 +29,12 @@ class Averaging(Plain):
         return hidden
 
 
+class MarkingLand(Plain):
+    def __init__(self, geometry):
+        super().__init__(geometry)
+        self.register_buffer("ocean", torch.tensor([1, torch.nan]), persistent=False)
+
+
 class Rebinding(Plain):
     def habit(self, hidden):
         self.average = self.average + 1
