@@ -1,4 +1,4 @@
-"""The tables of docs/statistics.md: how often intervals miss, and what the rule and `power` make of them.
+"""The tables of docs/calibration.md: how often intervals miss, and what the rule and `power` make of them.
 
 python -m benchmarks.calibration --data DIR [TABLE ...]
 
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import skew
 
-from benchmarks.coverage import Starts, misses
+from benchmarks.coverage import Starts, dressed, misses
 from benchmarks.forecasters import FORECASTERS, Record, hindcast
 from benchmarks.oscillator import (
     METRICS,
@@ -72,7 +72,7 @@ def hindcasts(data: Path, side: str) -> list[dict[str, WindowStats]]:
     if not records:
         raise SystemExit(f"{data} has no {side} records in cmip6/ and ersst/")
     names = {name for pair in PAIRS[side] for name in pair}
-    return [{name: hindcast(record, FORECASTERS[name]) for name in names} for record in records]
+    return [{name: dressed(hindcast(record, FORECASTERS[name])) for name in names} for record in records]
 
 
 def by_pair(data: Path, side: str, metric: str, starts: Starts, versions: Sequence[int]) -> Array:
@@ -159,6 +159,7 @@ def power_tables(trials: int, pilots: int = 20) -> None:
 def main() -> None:
     tables = {
         "index": lambda: coverage_table(chosen.data, chosen.side, METRICS),
+        "crps": lambda: coverage_table(chosen.data, chosen.side, ("nino34_crps",)),
         "field": lambda: coverage_table(chosen.data, chosen.side, ("rmse", "acc")),
         "short": lambda: short_table(chosen.data, chosen.side),
         "skewed": skewed_table,

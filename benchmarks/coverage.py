@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.statistics.methods import METHODS
 from studyspec.audit.statistics.pairs import Pair
 from studyspec.audit.statistics.records import Array, WindowStats
@@ -56,3 +57,13 @@ def misses(
         ends = [pair.calibrated(METHODS[version].window_variance(pair), LEVEL, 1) for version in versions]
         found.append([(low > truth, high < truth, high - low) for low, high in ends])
     return np.mean(found, axis=0)
+
+
+def dressed(stats: WindowStats, members: int = 25, seed: int = 0) -> WindowStats:
+    """With the CRPS of an ensemble: the forecast, plus its errors in other years for the same start month."""
+    forecast, observed = (stats.column(f"nino34_{side}")[0] for side in ("forecast", "observed"))
+    count = len(forecast) // 12 * 12
+    years = np.random.default_rng(seed).integers(1, count // 12, (len(forecast), members))
+    errors = (observed - forecast)[(np.arange(len(forecast))[:, None] + 12 * years) % count]
+    crps = Members.of(forecast[:, None] + errors).crps(observed)
+    return replace(stats, columns=stats.columns | {"nino34_crps": crps[None]})

@@ -2,10 +2,13 @@
 
 import json
 
+from studyspec.language.schema.models import ModelBase
 from studyspec.language.schema.spec import Spec
 
 SCHEMA = Spec.model_json_schema()
 TYPES = {"string": "text", "integer": "whole number", "number": "number", "boolean": "true or false"}
+SCHEMA["$defs"]["Model"] = ModelBase.model_json_schema()
+BASES = ("Model", "Protocol", "RunSpec")
 INTRODUCTION = """\
 # Spec reference
 
@@ -35,38 +38,33 @@ def kind(field, found):
     return TYPES[field["type"]]
 
 
-def default(field, required):
+def row(key, field, required, found):
     value = field.get("default")
-    if required or value in (None, [], {}):
-        return "required" * required
-    if isinstance(value, dict):
-        return "its defaults" if len(value) > 2 else f"`{json.dumps(value)}`".replace('"', "")
-    return f"`{json.dumps(value)}`".replace('"', "")
+    stated = value not in (None, [], {}) and not (isinstance(value, dict) and len(value) > 2)
+    default = "required" if required else f"`{json.dumps(value)}`".replace('"', "") * stated
+    return f"| `{key}` | {kind(field, found)} | {default} | {field.get('description', '')} |"
 
 
 def section(name, model, found, shown):
-    """Keys that an earlier section already lists are not repeated."""
-    base = next(
-        (b for b in ("RunSpec", "Protocol") if b in shown and shown[b] < model["properties"].keys()), None
-    )
-    lines = [
-        f"## {name}",
-        *filter(None, [model.get("description"), base and f"Also every key of [{base}](#{base.lower()})."]),
+    """Keys that another section already lists are not repeated."""
+    own = model["properties"]
+    bases = [base for base in BASES if base in shown and shown[base].items() <= own.items()]
+    base = max(bases, key=lambda base: len(shown[base]), default=None)
+    rows = ["| Key | Type | Default | Meaning |", "|---|---|---|---|"] + [
+        row(key, field, key in model.get("required", ()), found)
+        for key, field in own.items()
+        if key not in shown.get(base, ())
     ]
-    rows = ["| Key | Type | Default | Meaning |", "|---|---|---|---|"]
-    for key, field in model["properties"].items():
-        if not base or key not in shown[base]:
-            required = key in model.get("required", ())
-            cells = kind(field, found), default(field, required), field.get("description", "")
-            rows.append(f"| `{key}` | {' | '.join(cells)} |")
-    shown[name] = set(model["properties"])
-    return "\n\n".join([*lines, "\n".join(rows)])
+    shown[name] = own
+    also = base and f"Has every key of [{base}](#{base.lower()})."
+    return "\n\n".join(filter(None, [f"## {name}", model.get("description"), also, "\n".join(rows)]))
 
 
 def reference():
     found, shown = [], {}
     sections = [section("Top level", SCHEMA, found, shown)]
     found.insert(found.index("RungSpec"), found.pop(found.index("RunSpec")))
+    found.insert(found.index("EarthformerSpec"), "Model")
     for name in found:
         sections.append(section(name, SCHEMA["$defs"][name], found, shown))
     return INTRODUCTION + "\n" + "\n\n".join(sections) + "\n"

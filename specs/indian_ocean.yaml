@@ -1,6 +1,6 @@
 studyspec: 1
 study: indian_ocean
-title: Does a small convolutional network forecast the Indian Ocean better than persistence?
+title: Does a small convolutional network forecast the Indian Ocean better than simple methods?
 
 domain:
   lat: [-20, 20]
@@ -28,4 +28,4 @@ thresholds:
     guards: [{metric: dipole_rmse, max_regression: 0.02}]
 
 consultations:
-  first: {reference: persistence, candidates: [network]}
+  first: {references: [persistence, seasonal_lim], candidates: [network]}

@@ -71,7 +71,8 @@ def _appendices(context: ReportContext) -> Iterator[ReportSection]:
     yield _section("Held-out members", chain(*held_out, curves.training(context, "holdout")))
     yield _section("Development folds inside the train months", scores.unlooked(context, "development"))
     tail = scores.unlooked(context, "train_tail"), curves.training(context, "train_tail")
-    yield from _by_tier("Selection on the last train months", chain(*tail))
+    latest = "each fold's latest months" if context.record.splits.folds else "the last train months"
+    yield from _by_tier(f"Selection on {latest}", chain(*tail))
     yield _section(
         "Masked pretraining", chain(masked.reconstruction(context), curves.training(context, "masked"))
     )

@@ -1,7 +1,7 @@
 """How much a delta varies with the windows that it was scored on, from its slowest cosine components.
 
 The estimator is the equal-weighted cosine one of Lazarus, Lewis, Stock and Watson (2018).
-docs/statistics.md gives the formulas, and the records on which the constants were chosen.
+docs/statistics.md gives the formulas, and docs/calibration.md the records on which the constants were chosen.
 """
 
 from collections.abc import Sequence

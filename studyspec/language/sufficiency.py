@@ -1,4 +1,4 @@
-"""How many windows an interval needs in order to hold its rate. docs/statistics.md gives the evidence."""
+"""How many windows an interval needs in order to hold its rate. docs/calibration.md gives the evidence."""
 
 from collections.abc import Sequence
 

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from studyspec.audit.ledger import events
+from studyspec.audit.verification.replay import replay
+from studyspec.audit.verification.report import VerificationReport
 from support.git import clone
 
 HERE = Path(__file__).parent
@@ -75,3 +78,11 @@ def test_its_tree_binds(old):
 def test_after_the_upgrade_a_clone_verifies(old, tmp_path_factory):
     old.run("report")
     assert "outcomes" in clone(old, tmp_path_factory.mktemp("clone"), data=False).run("verify").out
+
+
+def test_a_ledger_of_a_whole_study_from_the_first_release_obeys_the_rules():
+    path = Path(__file__).with_name("format1_ledger.jsonl")
+    ledger = replay(path, report := VerificationReport(path.parent))
+    assert not report.faults
+    rows = ledger.find(events.Tested)[-1].judgement.rows
+    assert {round(row.candidate_value, 3) for row in rows if row.metric == "rmse"} == {0.507}

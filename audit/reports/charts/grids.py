@@ -1,12 +1,12 @@
 """Panels of coloured cells: maps, and calendar month against lead."""
 
 import base64
-import struct
-import zlib
+import io
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from studyspec.audit.reports.charts.axis import Axis, round_values
 from studyspec.audit.reports.charts.canvas import INK, Axes, Canvas, rectangle
@@ -85,12 +85,8 @@ def _fill(axes: Axes, colours: NDArray[np.uint8]) -> None:
 
 
 def _png(pixels: NDArray[np.uint8]) -> bytes:
-    header = struct.pack(">II5B", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)  # 8-bit RGB
-    rows = b"".join(b"\0" + row.tobytes() for row in pixels)
-    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"
-    return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
-    )
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
 
 
 def _degrees(low: float, high: float, most: int, sides: str) -> Axis:

@@ -1,6 +1,7 @@
 """The limits on page one: how far a study's answers can be trusted."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 from studyspec.audit.governance import seal
 from studyspec.audit.ledger import events
@@ -11,6 +12,7 @@ from studyspec.audit.reports.sections.trained import trained_runs
 
 _LOOK = "A look is one scoring of the validation months."
 _LATER_YEARS = "trained_on_later_years"
+_ASSUMED_CHARACTERS = 260
 
 
 def facts(context: ReportContext) -> dict[str, str]:
@@ -24,6 +26,7 @@ def facts(context: ReportContext) -> dict[str, str]:
         "Not audited": _unaudited(context),
         "Rebuilt": _rebuilt(context),
         "Cautions": _cautions(context),
+        "Assumed": _assumed(context),
     }
     return {
         name: words.span(text) if name in ("Merge", "Added later") else text
@@ -183,7 +186,16 @@ def _cautions(context: ReportContext) -> str:
         )
     inexact = [run.name for run in trained_runs(context) if not run.summary.bit_reproducible]
     notes += [f"Training again will not give the same bits: {words.named(inexact)}."] if inexact else []
-    lists = {"further caution": further_findings(context), "assumption": record.assumptions}
-    if counts := [words.counted(len(items), noun) for noun, items in lists.items() if items]:
-        notes.append(f"See {words.listed(counts)} under Study design.")
+    if further := further_findings(context):
+        notes.append(f"See {words.counted(len(further), 'further caution')} under Study design.")
     return " ".join(notes)
+
+
+def _assumed(context: ReportContext) -> str:
+    """The author's first assumptions, as far as they fit."""
+    assumptions = context.record.assumptions
+    fitting = sum(length <= _ASSUMED_CHARACTERS for length in accumulate(map(len, assumptions)))
+    rest = words.counted(len(assumptions) - fitting, "further assumption" if fitting else "assumption")
+    return words.sentences(
+        *assumptions[:fitting], f"See {rest} under Study design." if assumptions[fitting:] else ""
+    )

@@ -101,7 +101,7 @@ def _intervals(context: ReportContext) -> Iterator[str]:
         "variance (Lazarus, Lewis, Stock and Watson, 2018) and Student's t."
     )
     if any(result.closing.method > 1 for result in results):
-        yield "The number of cosine terms and a margin for short records are studyspec's own."
+        yield "A second estimate from fewer terms, and a margin for short records, are studyspec's own."
     if any(run.replicate for result in results for run in result.scores):
         yield "Scores are means over training seeds, and the variance between seeds is added."
     if any(map(phrases.widened, results)):

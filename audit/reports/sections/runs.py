@@ -22,7 +22,8 @@ def runs(context: ReportContext) -> Iterator[Table]:
         yield _lineage(context)
     if trained := trained_runs(context):
         yield _recipes([one for one in trained if not one.ref.replicate])
-        yield _tensors(trained)
+        if any(one.summary.tensors.loaded or one.summary.tensors.frozen for one in trained):
+            yield _tensors(trained)
         yield from _sampling(trained)
     yield from _choices(context)
 

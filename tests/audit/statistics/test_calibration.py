@@ -1,4 +1,4 @@
-"""The default rule's error rates and power, on the synthetic oscillators of docs/statistics.md."""
+"""The default rule's error rates and power, on the synthetic oscillators of docs/calibration.md."""
 
 import numpy as np
 import pytest
@@ -60,3 +60,9 @@ def test_the_percentile_rate_matches_an_independent_simulation(oscillator, rho, 
 def test_a_planted_effect_is_found(oscillator, windows, trials, least):
     found = oscillator.rates(oscillator.planted_trials(trials, windows), resamples=100)
     assert least <= found["nino34_rmse", "adopts"] < found["nino34_rmse", "percentile adopts"]
+
+
+def test_the_interval_of_a_crps_difference_holds_its_rate(oscillator):
+    runs = map(oscillator.dressed, oscillator.skewed(1000, 0.1))
+    ((above, below, _),) = oscillator.misses(*runs, "nino34_crps", oscillator.Starts(95), (2,))
+    assert 0.03 < above + below <= 0.11
