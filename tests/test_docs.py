@@ -37,6 +37,8 @@ def blocks(page):
 def shortened(spec):
     """Fewer steps, seeds and resamples take the same paths through the code."""
     spec = re.sub(r"\b(steps|validate_every): [1-9]\d*", r"\1: 2", spec).replace("[0, 1, 2]", "[0, 1]")
+    if "study: xro" in spec:
+        spec = re.sub("splits: .*", "splits: {train: 1981..2016, validation: 2017..2020}", spec)
     if "study: demo" in spec:
         spec = spec.replace("months: 33", "months: 66") + "domain: {grid: [8, 16]}\n"
     return spec if "bootstrap:" in spec else spec + "bootstrap: {resamples: 200}\n"

@@ -73,7 +73,7 @@ def test_both_intervals_are_as_published(folder):
 def test_the_cookbook_runs_and_its_bootstraps_give_the_published_intervals(folder):
     baselines(folder, HADISST, "1991..2010").run("execute")
     queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs" / "sql.md").read_text(), re.DOTALL)
-    results = {query: folder.sql(query.replace("'pretrained'", "'lim'")) for query in queries}
+    results = {query: folder.sql(query.replace("'seasonal_lim'", "'lim'")) for query in queries}
     bootstraps = [rows for query, rows in results.items() if "resamples" in query]
     for (found,), metric in zip(bootstraps, ["rmse", "nino34_corr"], strict=True):
         (published,) = folder.sql(f"FROM comparisons WHERE candidate = 'lim' AND metric = '{metric}'")

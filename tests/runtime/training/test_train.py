@@ -82,7 +82,7 @@ def test_a_rate_that_no_tensor_would_take_is_refused(steps, sst, trainable, idle
 
 
 def test_a_parent_is_loaded_at_the_named_selector(steps, sst):
-    parent = steps.train([sst], steps=4, validate_every=1, lr=0.3)
+    parent = steps.train([sst], steps=2, validate_every=1, lr=1)
     chosen = {name: parent.manifest.summary.checkpoints[name].step for name in ("last", "loss")}
     assert chosen["last"] != chosen["loss"]
     for selector, step in chosen.items():
