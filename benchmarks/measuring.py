@@ -72,5 +72,11 @@ def footprint(name: str, gigabytes: float, limit: float, other: str = "") -> Row
     return Row(name, f"{gigabytes:.2f} GB", other, "", f"< {limit:g} GB", gigabytes < limit)
 
 
+def estimate(name: str, measured: float, planned: float, show: Callable[[float], str]) -> Row:
+    ratio = planned / measured
+    other = f"{show(planned)}, by `plan`"
+    return Row(name, show(measured), other, f"{ratio:.2f}× the measured", "0.5× to 2×", 0.5 <= ratio <= 2)
+
+
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"

@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-from benchmarks.commands import studyspec
-from benchmarks.measuring import Effort, Row, footprint, peak_gigabytes
+from benchmarks.measuring import Effort, Row, footprint
+from benchmarks.processes import studyspec
 
 GIGABYTES_ALLOWED = {14: 3, 140: 12}
 # The checkpoint is chosen on a short store: scoring a whole member would take minutes.
@@ -35,5 +35,5 @@ def rows(effort: Effort) -> Iterator[Row]:
             Path(folder, "study.yaml").write_text(STUDY.substitute(members=members))
             usage = studyspec(Path(folder), "execute", "--until", "pretrained", "--device", "cpu")
         yield footprint(
-            f"Peak memory, training on {members} members of 1,980 months", peak_gigabytes(usage), limit
+            f"Peak memory, training on {members} members of 1,980 months", usage.gigabytes, limit
         )

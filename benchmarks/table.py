@@ -4,6 +4,7 @@
     make bench SECTIONS="training evaluation"
 
 A time is the median of rounds in which the two sides take turns. OMP_NUM_THREADS sets the threads of both.
+`hindcast` and `grid` take one round.
 """
 
 import argparse
@@ -24,12 +25,17 @@ SECTIONS = {
     "bootstrap": "bootstrap:rows",
     "commands": "commands:rows",
     "shapes": "training:other_shapes",
+    "compare": "ensembles:rows",
+    "linear": "hindcast:linear",
+    "hindcast": "hindcast:with_network",
+    "grid": "large_grid:rows",
+    "reports": "workspaces:reports",
     "stores": "stores:rows",
     "workspaces": "workspaces:rows",
     "memory": "memory:rows",
 }
-SLOW = ("stores", "workspaces", "memory")
-PACKAGES = ("studyspec", "torch", "earthformer", "pytorch_wavelets", "xskillscore", "arch", "xarray")
+SLOW = ("hindcast", "grid", "reports", "stores", "workspaces", "memory")
+PACKAGES = ("studyspec", "torch", "earthformer", "pytorch_wavelets", "xskillscore", "arch", "climpred", "xarray")
 
 
 def line(*cells: str) -> None:

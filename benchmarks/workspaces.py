@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import ROOT
-from benchmarks.commands import studyspec
-from benchmarks.measuring import Effort, Row, growth, race
+from benchmarks.measuring import Effort, Row, growth, race, speedup
+from benchmarks.processes import RELEASE, Program, release, studyspec
+from benchmarks.studies import query
 
 RUNS, PER_LOOK = 500, 10
+REPORT_TARGETS = {50: 3, 500: 5}
 STUDY = """\
 studyspec: 1
 study: many
@@ -47,12 +51,12 @@ def study(runs: int) -> str:
     return STUDY + "\n".join(lines) + "\n"
 
 
-def executed(runs: int) -> Path:
-    folder = ROOT / "build" / "bench" / f"{runs}-runs"
+def executed(runs: int, program: Program = studyspec) -> Path:
+    folder = ROOT / "build" / "bench" / f"{runs}-runs{'-release' if program is release else ''}"
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(ROOT / "specs" / "small_conv.py", folder)
     (folder / "study.yaml").write_text(study(runs))
-    studyspec(folder, "execute", "--allow-code", "--device", "cpu")
+    program(folder, "execute", "--allow-code", "--device", "cpu")
     return folder
 
 
@@ -62,3 +66,14 @@ def rows(effort: Effort) -> Iterator[Row]:
     for name, arguments in COMMANDS.items():
         seconds = race(effort, *(partial(studyspec, folder, name, *arguments) for folder in folders))
         yield growth(f"`{name}`, {many} runs", *seconds, f"{many // 10} runs", limit=10)
+
+
+def reports(effort: Effort) -> Iterator[Row]:
+    """Each version reports a workspace that it executed itself. Ours also holds two more baselines."""
+    for size, target in REPORT_TARGETS.items():
+        runs = size // effort.shrink
+        ours, theirs = executed(runs), executed(runs, release)
+        values = "SELECT candidate_value, reference_value FROM comparisons ORDER BY candidate, metric"
+        np.testing.assert_allclose(query(ours, values), query(theirs, values), rtol=1e-3)
+        seconds = race(effort, partial(studyspec, ours, "report"), partial(release, theirs, "report"))
+        yield speedup(f"`report`, {runs} runs", *seconds, f"commit {RELEASE}", target)
