@@ -1,4 +1,4 @@
-"""The data: each store's months, members and credit."""
+"""The data: each store's months and members."""
 
 from collections.abc import Iterator
 
@@ -33,7 +33,7 @@ def stores(context: ReportContext) -> Iterator[Block]:
 def _row(context: ReportContext, name: str, store: StoreRecord) -> cells.Entries:
     return [
         f"{name} (synthetic)" if store.synthetic else name,
-        store.quantity,
+        f"{len(store.series)} series" if store.series else store.quantity,
         words.outcome(store.allowed_use),
         words.span(store.months),
         len(store.months),
@@ -46,7 +46,6 @@ def _note(context: ReportContext, name: str, store: StoreRecord) -> str:
     pin = store.artifacts.get("fit")
     members = context.evidence.workspace.pinned(pin).summary(StoreSummary).members if pin else ()
     training = [member for member in members if member not in store.holdout]
-    notes = [store.credit.removesuffix(".") + "."] if store.credit else []
-    notes += [f"Training members: {', '.join(training)}."] if len(members) > 1 else []
+    notes = [f"Training members: {', '.join(training)}."] if len(members) > 1 else []
     notes += [f"Held out: {', '.join(store.holdout)}."] if store.holdout else []
     return f"`{name}`: {' '.join(notes)}" if notes else ""
