@@ -36,16 +36,21 @@ def synthetic() -> tuple[xr.DataArray, xr.DataArray, xr.DataArray]:
 # climpred would download the table of CF names, only to label its coordinates.
 @patch("cf_xarray.accessor.CFAccessor.add_canonical_attributes", lambda accessor, **options: accessor._obj)
 def peer(ensemble: xr.DataArray, observed: xr.DataArray) -> xr.DataArray:
-    return climpred.HindcastEnsemble(ensemble).add_observations(observed).bootstrap(
-        metric="crps",
-        comparison="m2o",
-        dim=["member", "init"],
-        alignment="same_inits",
-        reference="persistence",
-        resample_dim="init",
-        iterations=ITERATIONS,
-        sig=90,
-    ).nino34
+    return (
+        climpred.HindcastEnsemble(ensemble)
+        .add_observations(observed)
+        .bootstrap(
+            metric="crps",
+            comparison="m2o",
+            dim=["member", "init"],
+            alignment="same_inits",
+            reference="persistence",
+            resample_dim="init",
+            iterations=ITERATIONS,
+            sig=90,
+        )
+        .nino34
+    )
 
 
 def rows(effort: Effort) -> Iterator[Row]:

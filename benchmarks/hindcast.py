@@ -16,8 +16,8 @@ import numpy as np
 
 from benchmarks import ROOT
 from benchmarks.measuring import Effort, Row, apart, speedup
-from benchmarks.processes import Usage, run, studyspec
-from benchmarks.studies import estimates, fresh, query, record
+from benchmarks.processes import Usage, run
+from benchmarks.studies import estimates, execute, query, record
 from studyspec.months import Months
 
 STEPS = 30
@@ -55,10 +55,9 @@ def study(effort: Effort) -> tuple[str, Path, int]:
     return STUDY.substitute(last=last, path=path), path, folds
 
 
-def execute(name: str, spec: str) -> tuple[Path, Usage, float]:
+def judged(name: str, spec: str) -> tuple[Path, Usage, float]:
     """With the seconds to the verdict."""
-    folder = fresh(name, spec)
-    usage = studyspec(folder, "execute", "--device", "cpu")
+    folder, usage = execute(name, spec)
     return folder, usage, (folder / "workspace" / "ledger.jsonl").stat().st_mtime - usage.started
 
 
@@ -109,7 +108,7 @@ def linear(effort: Effort) -> Iterator[Row]:
     spec, path, folds = study(effort)
     ours, theirs, name = [], [], f"Linear hindcast, {folds} folds"
     for _ in range(effort.rounds):
-        ours.append(execute("linear", spec + LINEAR))
+        ours.append(judged("linear", spec + LINEAR))
         peer, found = script("linear_peer", path)
         theirs.append(peer.seconds)
     folder, usage, verdict = sorted(ours, key=lambda one: one[1].seconds)[len(ours) // 2]
@@ -122,7 +121,7 @@ def linear(effort: Effort) -> Iterator[Row]:
 def with_network(effort: Effort) -> Iterator[Row]:
     (spec, path, folds), steps = study(effort), STEPS // effort.shrink
     spec, name = spec + NETWORK.substitute(steps=steps), f"Hindcast, {folds} folds × 3 seeds × {steps} steps"
-    folder, usage, verdict = execute("hindcast", spec)
+    folder, usage, verdict = judged("hindcast", spec)
     peer, found = script("network_peer", path, steps)
     check_scores(folder, found["scores"])
     check_network(folder, path)

@@ -6,8 +6,8 @@ from string import Template
 import numpy as np
 
 from benchmarks.measuring import Effort, Row, apart, footprint, speedup
-from benchmarks.processes import RELEASE, release, studyspec
-from benchmarks.studies import estimates, fresh, query, record
+from benchmarks.processes import RELEASE, release
+from benchmarks.studies import estimates, execute, query, record
 from studyspec.months import Months
 
 STUDY = Template("""\
@@ -31,12 +31,8 @@ RESULTS = "SELECT candidate_value, reference_value, percentile_low FROM comparis
 def rows(effort: Effort) -> Iterator[Row]:
     rows, columns = (cells // effort.shrink // 8 * 8 for cells in (176, 360))
     spec = STUDY.substitute(rows=rows, columns=columns, path=apart(record, 1, Months.parse("1981..2020")))
-    folders = fresh("grid", spec + BASELINES), fresh("grid-release", spec)
-    ours, theirs = (
-        program(folder, "execute", "--device", "cpu")
-        for program, folder in zip((studyspec, release), folders, strict=True)
-    )
-    np.testing.assert_allclose(*(query(folder, RESULTS) for folder in folders), atol=1e-4)
+    (folder, ours), (old, theirs) = execute("grid", spec + BASELINES), execute("grid-release", spec, release)
+    np.testing.assert_allclose(query(folder, RESULTS), query(old, RESULTS), atol=1e-4)
     name, peer = f"Baselines on {rows}×{columns}", f"commit {RELEASE}"
     yield speedup(name, ours.seconds, theirs.seconds, peer, target=5)
     yield speedup(f"{name}: CPU time", ours.cpu_seconds, theirs.cpu_seconds, peer, target=5)

@@ -16,6 +16,7 @@ import xarray as xr
 from arch.bootstrap import MovingBlockBootstrap
 from numpy import ndarray as Array
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import eigh
 
 CONTEXT, HORIZON, FOLD_MONTHS, MAX_RANK = 12, 14, 24, 30
 LAT, LON = np.linspace(-30, 30, 49)[1::2], np.linspace(120, 280, 97)[1::2]
@@ -44,8 +45,11 @@ class Fold:
 
 
 def regridded(path: str) -> xr.DataArray:
+    """Bilinear over the ocean's points. A cell that is less than half ocean is land."""
     with xr.open_dataarray(path) as whole:
-        return whole.sel(lat=slice(-32, 32), lon=slice(118, 282)).load().interp(lat=LAT, lon=LON)
+        field = whole.sel(lat=slice(-32, 32), lon=slice(118, 282)).load()
+    total, share = (one.interp(lat=LAT, lon=LON) for one in (field.fillna(0), 1.0 * field[0].notnull()))
+    return total / share.where(share > 0.5 - 1e-9).drop_vars("time")
 
 
 def folds(field: xr.DataArray) -> Iterator[Fold]:
@@ -63,8 +67,9 @@ def folds(field: xr.DataArray) -> Iterator[Fold]:
 
 def eofs(weighted: Array, count: int) -> Array:
     """From the months' Gram matrix, which is several times as fast as an SVD."""
-    variances, vectors = np.linalg.eigh(weighted @ weighted.T)
-    return (vectors[:, : -count - 1 : -1] / np.sqrt(variances[: -count - 1 : -1])).T @ weighted
+    months = len(weighted)
+    variances, vectors = eigh(weighted @ weighted.T, subset_by_index=(months - count, months - 1))
+    return (vectors / np.sqrt(variances))[:, ::-1].T @ weighted
 
 
 def advanced(states: Array, training: Array) -> Array:

@@ -34,6 +34,4 @@ def rows(effort: Effort) -> Iterator[Row]:
         with TemporaryDirectory() as folder:
             Path(folder, "study.yaml").write_text(STUDY.substitute(members=members))
             usage = studyspec(Path(folder), "execute", "--until", "pretrained", "--device", "cpu")
-        yield footprint(
-            f"Peak memory, training on {members} members of 1,980 months", usage.gigabytes, limit
-        )
+        yield footprint(f"Peak memory, training on {members} members of 1,980 months", usage.gigabytes, limit)

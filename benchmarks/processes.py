@@ -1,5 +1,6 @@
 """Running a command in a folder, and measuring it together with the processes that it starts."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -35,14 +36,15 @@ class Usage:
 Program = Callable[..., Usage]
 
 
-def studyspec(folder: Path, *arguments: object) -> Usage:
+def studyspec(folder: Path, *arguments: object, **variables: str) -> Usage:
     """On that folder's own workspace."""
-    return run([Path(sys.executable).with_name("studyspec"), *arguments], folder)
+    return run([Path(sys.executable).with_name("studyspec"), *arguments], folder, **variables)
 
 
-def release(folder: Path, *arguments: object) -> Usage:
+def release(folder: Path, *arguments: object, **variables: str) -> Usage:
     """The same command of the last release."""
-    return run([sys.executable, "-P", "-m", "studyspec", *arguments], folder, PYTHONPATH=str(release_tree()))
+    command = [sys.executable, "-P", "-m", "studyspec", *arguments]
+    return run(command, folder, PYTHONPATH=str(release_tree()), **variables)
 
 
 def release_tree() -> Path:
@@ -54,7 +56,7 @@ def release_tree() -> Path:
         subprocess.run(["git", "archive", "--output", draft / "source.tar", RELEASE], cwd=ROOT, check=True)
         shutil.unpack_archive(draft / "source.tar", draft)
         subprocess.run(["make", "--silent", "tree"], cwd=draft, check=True)
-        subprocess.run([sys.executable, "-m", "compileall", "-q", draft], check=True)
+        compileall.compile_dir(draft, quiet=1)
         draft.rename(folder)
     return folder / "build" / "tree"
 

@@ -11,7 +11,7 @@ import xarray as xr
 
 from benchmarks import ROOT
 from benchmarks.measuring import Row, duration, estimate
-from benchmarks.processes import Usage, studyspec
+from benchmarks.processes import Program, Usage, studyspec
 from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import SOLE_MEMBER, StoreSpec
 from studyspec.months import Months, month_name
@@ -42,6 +42,11 @@ def fresh(name: str, spec: str) -> Path:
     folder.mkdir(parents=True)
     (folder / "study.yaml").write_text(spec)
     return folder
+
+
+def execute(name: str, spec: str, program: Program = studyspec) -> tuple[Path, Usage]:
+    folder = fresh(name, spec)
+    return folder, program(folder, "execute", "--device", "cpu")
 
 
 def query(folder: Path, sql: str) -> list[tuple]:

@@ -4,10 +4,11 @@
     make bench SECTIONS="training evaluation"
 
 A time is the median of rounds in which the two sides take turns. OMP_NUM_THREADS sets the threads of both.
-`hindcast` and `grid` take one round.
+`hindcast`, `grid`, `outside` and `reports` take one round.
 """
 
 import argparse
+import compileall
 import os
 import pkgutil
 import platform
@@ -17,6 +18,7 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks import ROOT
 from benchmarks.measuring import FULL, QUICK, Effort, apart
 
 SECTIONS = {
@@ -29,13 +31,23 @@ SECTIONS = {
     "linear": "hindcast:linear",
     "hindcast": "hindcast:with_network",
     "grid": "large_grid:rows",
+    "outside": "outside:rows",
     "reports": "workspaces:reports",
     "stores": "stores:rows",
     "workspaces": "workspaces:rows",
     "memory": "memory:rows",
 }
-SLOW = ("hindcast", "grid", "reports", "stores", "workspaces", "memory")
-PACKAGES = ("studyspec", "torch", "earthformer", "pytorch_wavelets", "xskillscore", "arch", "climpred", "xarray")
+SLOW = ("hindcast", "grid", "outside", "reports", "stores", "workspaces", "memory")
+PACKAGES = (
+    "studyspec",
+    "torch",
+    "earthformer",
+    "pytorch_wavelets",
+    "xskillscore",
+    "arch",
+    "climpred",
+    "xarray",
+)
 
 
 def line(*cells: str) -> None:
@@ -77,6 +89,12 @@ def main() -> None:
     chosen = arguments.sections or [name for name in SECTIONS if name not in SLOW]
     if unknown := set(chosen) - {"all", *SECTIONS}:
         parser.error(f"unknown section {', '.join(sorted(unknown))}. Give {choices}.")
+    for layer in (
+        "studyspec",
+        "runtime",
+        "audit",
+    ):  # as installing does, even where Python writes no bytecode
+        compileall.compile_dir(ROOT / layer, quiet=1)
     started = time.monotonic()
     print(apart(hardware), end="\n\n")
     line("Measurement", "studyspec", "Compared with", "Result", "Target", "Met")

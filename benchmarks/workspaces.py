@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -53,10 +54,13 @@ def study(runs: int) -> str:
 
 def executed(runs: int, program: Program = studyspec) -> Path:
     folder = ROOT / "build" / "bench" / f"{runs}-runs{'-release' if program is release else ''}"
+    if (done := folder / "executed").exists() and program is release:
+        return folder
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(ROOT / "specs" / "small_conv.py", folder)
     (folder / "study.yaml").write_text(study(runs))
-    program(folder, "execute", "--allow-code", "--device", "cpu")
+    program(folder, "execute", "--allow-code", "--device", "cpu", OMP_NUM_THREADS="1")
+    done.touch()
     return folder
 
 
@@ -72,8 +76,9 @@ def reports(effort: Effort) -> Iterator[Row]:
     """Each version reports a workspace that it executed itself. Ours also holds two more baselines."""
     for size, target in REPORT_TARGETS.items():
         runs = size // effort.shrink
-        ours, theirs = executed(runs), executed(runs, release)
+        with ThreadPoolExecutor() as pool:
+            ours, theirs = pool.map(partial(executed, runs), (studyspec, release))
         values = "SELECT candidate_value, reference_value FROM comparisons ORDER BY candidate, metric"
         np.testing.assert_allclose(query(ours, values), query(theirs, values), rtol=1e-3)
-        seconds = race(effort, partial(studyspec, ours, "report"), partial(release, theirs, "report"))
+        seconds = studyspec(ours, "report").seconds, release(theirs, "report").seconds
         yield speedup(f"`report`, {runs} runs", *seconds, f"commit {RELEASE}", target)
