@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,9 +17,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from studyspec.runtime.sources.kept import KeptFields
     from studyspec.runtime.sources.read import Field
-
-_KEPT_BYTES = 400_000_000
 
 
 def admit(reading: Reading, permit: Permit) -> None:
@@ -32,31 +32,34 @@ def admit(reading: Reading, permit: Permit) -> None:
 
 
 class DataGate:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, *, reads_again: bool = True) -> None:
+        self.workspace, self._reads_again = workspace, reads_again
         self._signatures: dict[str, object] = {}
-        self._kept: dict[tuple[str, str, bool], Field] = {}
-        self._kept_bytes = 0
+        self._fingerprints: dict[Path, str] = {}
 
     def fingerprint(self, reading: Reading, permit: Permit) -> str:
         """A hash of the months' values, which shows nothing of them. Reading checks the data too."""
         admit(reading, permit)
         if (note := self._note(reading)).is_file():
             return str(json.loads(note.read_bytes()))
-        fingerprint = digest({member: field.digest for member, field in self._read(reading)})
-        if self.workspace.exists and self.workspace.writable:
-            write_text(note, json.dumps(fingerprint))
-        return fingerprint
+        if note not in self._fingerprints:
+            self._fingerprints[note] = digest({member: field.digest for member, field in self._read(reading)})
+        if self._may_write:
+            write_text(note, json.dumps(self._fingerprints[note]))
+        return self._fingerprints[note]
 
     def fields(
         self, reading: Reading, permit: Permit, fingerprint: str | None = None
     ) -> Iterator[tuple[str, "NDArray[np.float32]"]]:
         """The values, member by member. Given their fingerprint, it refuses any others."""
+        from studyspec.runtime.sources.read import without_gaps
+
         admit(reading, permit)
         digests = {}
         for member, field in self._read(reading):
             digests[member] = field.digest
-            yield member, field.values.copy()
+            field = field if reading.keeps_gaps else without_gaps(field, reading.source, member)
+            yield member, field.values.astype("f4", order="C", copy=False)
         if fingerprint not in (None, digest(digests)):
             self._note(reading).unlink(missing_ok=True)
             raise InputError(
@@ -73,6 +76,16 @@ class DataGate:
 
         return units_by_series(reading.source) if reading.grid.series else {}
 
+    @property
+    def _may_write(self) -> bool:
+        return self.workspace.exists and self.workspace.writable
+
+    @cached_property
+    def _kept(self) -> "KeptFields":
+        from studyspec.runtime.sources.kept import KeptFields
+
+        return KeptFields(self.workspace.root if self._may_write else None)
+
     def _note(self, reading: Reading) -> Path:
         """Where a reading's fingerprint is cached."""
         return self.workspace.cache / "fingerprints" / f"{self._address(reading)}.json"
@@ -85,15 +98,13 @@ class DataGate:
         return digest([self._signatures[name], reading.grid.model_dump(mode="json"), str(reading.months)])
 
     def _read(self, reading: Reading) -> Iterator[tuple[str, "Field"]]:
-        """Fields are kept while they fit, so that hashing and building read a source once."""
+        """With their gaps, so that one reading serves the steps that fill them and those that do not."""
         from studyspec.runtime.sources.read import members, read
 
         for member in members(reading.source):
-            slot, fill = (self._address(reading), member, reading.keeps_gaps), not reading.keeps_gaps
-            field = self._kept.get(slot) or read(
-                reading.source, member, reading.months, reading.grid, fill=fill
-            )
-            if slot not in self._kept and self._kept_bytes + field.values.nbytes <= _KEPT_BYTES:
-                self._kept[slot] = field
-                self._kept_bytes += field.values.nbytes
+            slot = self._address(reading), member
+            if not (field := self._kept.get(slot)):
+                field = read(reading.source, member, reading.months, reading.grid, fill=False)
+                if self._reads_again:
+                    self._kept.add(slot, field)
             yield member, field

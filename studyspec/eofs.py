@@ -41,7 +41,8 @@ def _merged(blocks: Iterable[Array], count: int) -> Array:
     for block, following in pairwise(chain(blocks, [None])):
         assert block is not None
         spare = _SPARE_MODES if following is not None else 0
-        summary = [_scaled_modes(np.concatenate([*summary, block], dtype=np.float64), count + spare)]
+        data = np.concatenate([*summary, block]) if summary else block
+        summary = [_scaled_modes(data.astype(np.float64, copy=False), count + spare)]
     return summary[0]
 
 

@@ -1,11 +1,12 @@
 """A run's per-window records on one split, and a concluded consultation or final test."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load_file
 
 from studyspec.audit.governance.judgement import rivals
@@ -88,11 +89,12 @@ class RunScores:
     def has_maps(self) -> bool:
         return all(fold.has("forecast.safetensors") for fold in self.folds)
 
-    def maps(self) -> Array:
-        """The forecasts as (window, lead, row, column)."""
-        return np.concatenate(
-            [load_file(fold.path("forecast.safetensors"))["forecast"] for fold in self.folds]
-        )
+    def maps(self) -> Iterator[Array]:
+        """Each window's forecast as (lead, row, column). Together they can be large."""
+        for fold in self.folds:
+            with safe_open(fold.path("forecast.safetensors"), "numpy") as file:
+                windows = file.get_slice("forecast")
+                yield from (windows[at] for at in range(windows.get_shape()[0]))
 
     def realizations(self) -> tuple[Members, Array] | None:
         """An ensemble's indices, and the edges of their categories. Folds may differ in size."""
@@ -108,16 +110,14 @@ class RunScores:
         )
         return Members(values, weights), np.concatenate([fold["edges"] for fold in folds], axis=1)
 
-    def observed_maps(self) -> Array:
+    def observed_maps(self) -> Iterator[Array]:
         """What they forecast, in the same shape."""
-        found = []
         for fold in self.folds:
             monthly, domain = load_file(fold.path("observed.safetensors"))["observed"], self.domain
             windows = np.lib.stride_tricks.sliding_window_view(
                 monthly[domain.context :], domain.horizon, axis=0
             )
-            found.append(np.moveaxis(windows, -1, 1))
-        return np.concatenate(found)
+            yield from np.moveaxis(windows, -1, 1)
 
     @cached_property
     def domain(self) -> Domain:

@@ -5,8 +5,8 @@ Different runs are no such draws: two that always forecast +10 and −10 would g
 correction is made within each run alone.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -65,6 +65,12 @@ class Members:
     def mean(self) -> Array:
         return self._average(self.values)
 
+    def pieces(self, cells: int) -> Iterator[tuple[slice, "Members"]]:
+        """Of maps, this many cells at a time."""
+        for first in range(0, self.values.shape[-1], cells):
+            piece = slice(first, first + cells)
+            yield piece, replace(self, values=self.values[..., piece])
+
     def crps(self, observed: Array) -> Array:
         """The fair CRPS, which does not depend on the ensemble's size. For one member, the absolute error."""
         error = self._average(abs(self.values - observed[:, None]))
@@ -100,10 +106,10 @@ class Members:
     @cached_property
     def _half_distance(self) -> Array:
         """Between two draws, which may be the same member."""
-        order = self.values.argsort(axis=1)
-        values, weights = (
-            np.take_along_axis(a, order, 1) for a in np.broadcast_arrays(self.values, self.weights)
-        )
+        values, weights = np.sort(self.values, axis=1), self.weights
+        if (np.ptp(weights, axis=1) > 0).any():  # equal weights need no reordering, which is the slow part
+            order = self.values.argsort(axis=1)
+            weights = np.take_along_axis(np.broadcast_to(weights, order.shape), order, 1)
         # In order, a member lies above the weight before it, and below the weight after it.
         return np.asarray((weights * values * (2 * weights.cumsum(1) - weights - 1)).sum(1))
 

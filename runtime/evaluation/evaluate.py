@@ -85,7 +85,7 @@ def _save(batches: Sequence[Forecast], windows: Windows, setup: Setup, folder: P
     fields, members = joined(batches, windows)
     if fields is not None:
         write("forecast", forecast=fields)
-        write("observed", observed=windows.as_maps(windows.anomalies))
+        write("observed", observed=windows.as_maps([windows.anomalies]))
     if members.size > 1:
         write("members", values=members.values, weights=members.weights, edges=category_edges(setup, windows))
 
@@ -99,7 +99,7 @@ def joined(batches: Sequence[Forecast], windows: Windows) -> tuple[Array | None,
     values, weights = (
         np.concatenate([getattr(one.indices, name) for one in batches]) for name in ("values", "weights")
     )
-    return windows.as_maps(np.concatenate(fields)) if fields else None, Members(values, weights)
+    return windows.as_maps(fields) if fields else None, Members(values, weights)
 
 
 def _coefficient_errors(windows: Windows) -> Callable[[Array, slice], Array]:

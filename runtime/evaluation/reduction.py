@@ -16,6 +16,7 @@ from studyspec.runtime.stores.regions import EQUATORIAL, FIELD
 Columns = dict[str, Array]
 _ROWS = {"field": FIELD, "equator": EQUATORIAL}
 _CELLS_AT_ONCE = 2304
+_SORTED_AT_ONCE = 100_000
 
 
 def field_columns(
@@ -79,7 +80,10 @@ def field_crps(forecast: Forecast, windows: Windows, batch: slice) -> Columns:
     if forecast.field is None:
         return {}
     observed = windows.split(windows.anomalies)[1][batch]
-    return {"crps": forecast.field_members().crps(observed) @ windows.weights[FIELD]}
+    members = forecast.field_members()
+    pieces = members.pieces(max(1, _SORTED_AT_ONCE // members.values[..., 0].size))
+    scores = np.concatenate([piece.crps(observed[..., cells]) for cells, piece in pieces], axis=-1)
+    return {"crps": scores @ windows.weights[FIELD]}
 
 
 def window_stats(windows: Windows, batches: Sequence[Columns]) -> WindowStats:

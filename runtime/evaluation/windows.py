@@ -67,9 +67,11 @@ class Windows:
     def to_indices(self, cells: Array) -> Array:
         return np.asarray(cells @ self.weights[FIRST_INDEX:].T)
 
-    def as_maps(self, cells: Array) -> Array:
-        """With NaN on land."""
-        return np.where(self.ocean, cells, np.float32("nan")).reshape(*cells.shape[:-1], *self.domain.grid)
+    def as_maps(self, parts: Sequence[Array]) -> Array:
+        """Some (..., cell) arrays end to end, with NaN on land."""
+        cells = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
+        np.copyto(np.concatenate(parts, out=cells), np.nan, where=~self.ocean)
+        return cells.reshape(*cells.shape[:-1], *self.domain.grid)
 
     def placed(self, values: Array, names: Sequence[str]) -> Array:
         """From (..., name) to (..., index)."""

@@ -19,6 +19,12 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+def thread_count() -> int:
+    """The cores, unless OMP_NUM_THREADS allows fewer."""
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return min(core_count(), max(1, int(wanted))) if wanted.isdigit() else core_count()
+
+
 def gpu_count() -> int:
     """The GPUs that the driver lists. PyTorch may still be unable to use them."""
     if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):

@@ -1,5 +1,6 @@
 """How a running plan tells its caller what is happening."""
 
+from studyspec.plan.cost import Times
 from studyspec.plan.steps import Step
 
 
@@ -9,8 +10,8 @@ class Progress:
     def note(self, message: str) -> None:
         """Something worth a line of its own."""
 
-    def expect(self, seconds: dict[str, float]) -> None:
-        """The steps with these labels are still to run, and should take about this long."""
+    def expect(self, times: Times, seconds: float) -> None:
+        """These steps are still to run, and the whole command should take about this long."""
 
     def started(self, step: Step) -> None:
         pass

@@ -23,16 +23,18 @@ def run_steps(
     graph.prepare()
     ready: list[str] = []
     failures: dict[str, StudyError] = {}
-    running = built = 0
+    running: dict[str, int] = {}
+    built = 0
     while (ready := sorted([*ready, *graph.get_ready()], key=position.__getitem__)) or running:
-        if ready and running + executor.slots(requests[position[ready[0]]]) <= executor.capacity:
+        free = executor.capacity - sum(running.values())
+        if ready and executor.slots(requests[position[ready[0]]]) <= free:
             request = requests[position[ready.pop(0)]]
             progress.started(request.step)
             executor.submit(request)
-            running += executor.slots(request)
+            running[request.key] = executor.slots(request)
             continue
         request, failure = executor.wait()
-        running -= executor.slots(request)
+        del running[request.key]
         progress.finished(request.step, failed=failure is not None)
         if failure:
             failures[request.step.label] = failure

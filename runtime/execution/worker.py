@@ -48,7 +48,7 @@ def perform(
     workspace.scratch.mkdir(exist_ok=True)
     with FileLock(workspace.scratch / f"{request.key}.lock"):
         if not workspace.has(request.key):
-            _build(request, gate or DataGate(workspace), progress)
+            _build(request, gate or DataGate(workspace, reads_again=False), progress)
         shutil.rmtree(workspace.scratch / request.key, ignore_errors=True)
 
 
@@ -98,7 +98,7 @@ def _build(request: StepRequest, gate: DataGate, progress: Callable[[int, int], 
 
 @contextmanager
 def _threads_for(step: Step) -> Iterator[None]:
-    if step.takes_all_cores or not any(one.kind == "train" for one in (step, *step.models)):
+    if step.takes_all_cores or not step.runs_network:
         yield
         return
     import torch

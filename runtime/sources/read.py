@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,13 @@ def read(source: Source, member: str, months: Months, grid: Grid, *, fill: bool 
     settings = [simulator.VERSION, spec.simulator.seed, spec.simulator.shift, spec.quantity == "sst", member]
     values = simulate(spec.simulator, spec.quantity, member, months, grid)
     return Field(values, digest([settings, _request(months, grid)]))
+
+
+def without_gaps(field: Field, source: Source, member: str) -> Field:
+    """What `read` gives with `fill`, from what it gave without. The values change in place."""
+    if source.spec.series or source.spec.simulator:
+        return field
+    return replace(field, filled=settle_mask(field.values, source.spec.for_member(member)))
 
 
 def _read_series(source: Source, member: str, months: Months, names: Sequence[str]) -> Field:

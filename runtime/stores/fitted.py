@@ -45,13 +45,20 @@ class Fitted:
         return linear if self.curvature is None else linear + _squared(numbers)[:, None] * self.curvature
 
     def anomalies(self, values: Array, months: Months, grid: Grid) -> Array:
-        anomalies = np.where(self.ocean, values - self.expected(months), 0)
-        for month in np.flatnonzero(np.isnan(anomalies).any(axis=1)):
-            anomalies[month] = _from_nearest(anomalies[month], self.ocean, grid)
+        anomalies = np.empty(values.shape, np.float32 if self.modes is None else np.float64)
+        for first in range(0, len(months), 12):  # by year, so that no whole record is held in float64
+            year = Months(months.first + first, min(months.first + first + 11, months.last))
+            anomalies[year.within(months)] = self._departures(values[year.within(months)], year, grid)
         if self.modes is not None:
             roots = np.sqrt(cell_areas(grid))
             anomalies = np.where(self.ocean, (anomalies * roots) @ self.modes.T @ self.modes / roots, 0)
-        return anomalies.astype(np.float32)
+        return anomalies.astype(np.float32, copy=False)
+
+    def _departures(self, values: Array, months: Months, grid: Grid) -> Array:
+        found = np.where(self.ocean, values - self.expected(months), 0)
+        for month in np.flatnonzero(np.isnan(found).any(axis=1)):
+            found[month] = _from_nearest(found[month], self.ocean, grid)
+        return found
 
 
 def fitted_months(settings: FitSettings) -> Array:
@@ -88,16 +95,17 @@ def _seasons(values: Array, settings: FitSettings) -> Fitted:
             f"the climatology {settings.climatology} lacks some calendar months. Give it at least 12 months."
         )
     ocean = _ocean(values, hull)
-    values = np.where(ocean, values, 0).astype(np.float64)
+
+    def of(months: Array) -> Array:
+        return np.where(ocean, values[months - hull.first], 0).astype(np.float64)
+
     fitted = Fitted(ocean, np.zeros(0), np.zeros(len(ocean)), np.ones(1, np.float32))
     if settings.detrend:
-        trend, *curvature = _trend(
-            values[numbers - hull.first], numbers, quadratic=settings.detrend == "quadratic"
-        )
+        trend, *curvature = _trend(of(numbers), numbers, quadratic=settings.detrend == "quadratic")
         fitted = replace(fitted, trend=trend, curvature=next(iter(curvature), None))
-    return replace(
-        fitted, climatology=_calendar_means(values[base - hull.first] - fitted.trend_at(base), base)
-    )
+    seasons = (base[base % 12 == month] for month in range(12))
+    means = [(of(season) - fitted.trend_at(season)).mean(axis=0) for season in seasons]
+    return replace(fitted, climatology=np.stack(means))
 
 
 def _ocean(values: Array, months: Months) -> Array:

@@ -6,7 +6,6 @@ from studyspec.cli.terminal import print_table
 from studyspec.language.folds import FOLDED_SPLITS, folds_of, issue_months
 from studyspec.language.study import STOP, Store
 from studyspec.months import Months
-from studyspec.plan import cost
 from studyspec.plan.plan import Plan
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.execution.progress import duration
@@ -26,15 +25,13 @@ def print_preview(preview: Preview) -> None:
     for note in preview.notes:
         print(note)
     pending = [step for study in preview.studies for step in study.steps if step.seconds]
-    certain = sum(step.seconds for step in pending if not step.condition)
-    further = sum(step.seconds for step in pending) - certain
+    further = preview.possible.seconds - preview.certain.seconds
     print(f"Device: {preview.device}. ", end="")
     if not pending:
         print("Every step is cached.")
         return
-    branches = f", and up to {duration(further)} more on branches" if further else ""
-    peak = max(step.memory for step in pending)
-    time = duration(certain + cost.OVERHEAD)
+    branches = f", and up to {duration(further)} more on branches" if further > 0 else ""
+    time, peak = duration(preview.certain.seconds), preview.possible.memory
     print(f"Estimated time: {time}{branches}. Estimated peak memory: {peak / 1e9:.1f} GB.")
 
 

@@ -1,6 +1,7 @@
 """Rough time and memory of each step, for `plan` and for the time remaining."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from math import prod
 
 from studyspec.language.schema.domain import Domain
@@ -16,16 +17,57 @@ _PER_SMALL_STEP = 0.002
 _PER_PARAMETER = 2e-10
 _PER_PLUGIN_VALUE = 5e-8  # a guess, until the model has been timed
 _FORWARD_SHARE = 0.25
-_PER_STORED_VALUE = 1.7e-7
-_PER_SCORED_VALUE = 6e-8
-_PER_STEP = 0.1
+_PER_STORED_VALUE = 3e-8
+_PER_TRANSFORMED_VALUE = 1e-7
+_PER_SCORED_VALUE = 1.2e-8
+_PER_SPREAD_VALUE = 1.5e-7  # the field's CRPS, for about ten realizations
+_PER_OUTSIDE_BYTE = 8e-9  # to import a file of forecasts, and again to score it
+_PER_STEP = 0.02
+_PER_NETWORK = 0.1
 _PER_ESTIMATOR = 0.3
-OVERHEAD = 8.0  # loading the libraries, and writing the database and the report
+_REPORTING = 2.0
 _WAVELET_CHANNELS = 37
-_LIBRARY_BYTES = 500e6
+# To start a process, without torch and with it.
+_START_SECONDS = {False: 1.0, True: 3.0}
+_LIBRARY_BYTES = {False: 300e6, True: 500e6}
 _ACTIVATION_BYTES = 8e6  # per window and unit of width
 
 StepTime = Callable[[TrainSettings], float]
+Times = Mapping[Step, float]
+"""Each step's seconds, with a step after those that it needs."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    seconds: float
+    memory: float
+
+
+def of_command(times: Times, workers: int = 1) -> Estimate:
+    """From start-up to the report. `workers` processes share the steps that can leave the coordinator."""
+    total, peak = _REPORTING + start_seconds(times) + sum(times.values()), max(map(memory, times), default=0)
+    if workers == 1:
+        return Estimate(total, peak)
+    saved = min(spare_seconds(times), sum(times[step] for step in shared(times)) * (1 - 1 / workers))
+    each, own = max(map(memory, shared(times))), _LIBRARY_BYTES[any(map(_loads_torch, times))]
+    return Estimate(total + start_seconds(times) - saved, max(peak, own + workers * each))
+
+
+def shared(steps: Iterable[Step]) -> list[Step]:
+    """The others stay with the coordinator, which has all the threads, and the values that it has hashed."""
+    return [step for step in steps if not step.takes_all_cores and step.reading is None]
+
+
+def spare_seconds(times: Times) -> float:
+    """What any number of workers would save: all their steps' time but the longest chain's."""
+    own, ends = {step: times[step] for step in shared(times)}, dict[Step, float]()
+    for step in times:
+        ends[step] = own.get(step, 0) + max((ends.get(need, 0) for need in step.needs()), default=0)
+    return sum(own.values()) - max(ends.values(), default=0)
+
+
+def start_seconds(steps: Iterable[Step]) -> float:
+    return _START_SECONDS[any(map(_loads_torch, steps))]
 
 
 def step_seconds(settings: TrainSettings) -> float:
@@ -50,26 +92,40 @@ def seconds(step: Step, timed: StepTime = step_seconds) -> float:
         return sum(_training_seconds(option, windows, timed(option)) for option in settings.options())
     if isinstance(settings, EstimatorSettings):
         return _PER_ESTIMATOR * len(settings.options())
+    fixed = _PER_STEP + _PER_OUTSIDE_BYTE * _outside_bytes(step)
     if windows.scored:
-        networks = (
-            model.settings.options()[0] for model in step.models if isinstance(model.settings, TrainSettings)
-        )
-        forward = _FORWARD_SHARE * sum(timed(one) / one.protocol.batch for one in networks)
-        domain = getattr(settings, "domain", Domain())
-        return _PER_STEP + (forward + _PER_SCORED_VALUE * domain.horizon * prod(domain.grid)) * windows.scored
-    return _PER_STEP + _PER_STORED_VALUE * _values(step)
+        return fixed + _scoring_seconds(step, timed)
+    return fixed + (_PER_TRANSFORMED_VALUE if _loads_torch(step) else _PER_STORED_VALUE) * _values(step)
 
 
 def memory(step: Step) -> float:
     """Bytes: the libraries, the stores that stay resident, and a batch's activations."""
-    settings = step.settings
+    settings, libraries = step.settings, _LIBRARY_BYTES[_loads_torch(step)]
     resident = 0 if step.reading else 5 * 4 * _values(step)
     if not isinstance(settings, TrainSettings) or not settings.model.sees_maps:
-        return _LIBRARY_BYTES + (
-            resident / 20 if isinstance(settings, ModelSettings | ModeSettings) else resident
-        )
+        return libraries + (resident / 20 if isinstance(settings, ModelSettings | ModeSettings) else resident)
     width = settings.model.width if isinstance(settings.model, EarthformerSpec) else 1
-    return _LIBRARY_BYTES + resident + _ACTIVATION_BYTES * width * settings.protocol.batch * _size(settings)
+    return libraries + resident + _ACTIVATION_BYTES * width * settings.protocol.batch * _size(settings)
+
+
+def _loads_torch(step: Step) -> bool:
+    return step.runs_network or any(one.kind == "wavelets" for one in (step, *step.needs()))
+
+
+def _outside_bytes(step: Step) -> int:
+    """The plan does not open a file of forecasts, so its size stands for its members and starts."""
+    files = (one.file for one in (step, *step.models) if one.kind == "outside")
+    return sum(file.stat().st_size for file in files if file and file.is_file())
+
+
+def _scoring_seconds(step: Step, timed: StepTime) -> float:
+    networks = [one.settings.options()[0] for one in step.models if isinstance(one.settings, TrainSettings)]
+    forward = _FORWARD_SHARE * sum(timed(one) / one.protocol.batch for one in networks)
+    each = _PER_SCORED_VALUE + _PER_TRANSFORMED_VALUE * (_loads_torch(step) and not networks)
+    each += _PER_SPREAD_VALUE * (bool(step.models) and getattr(step.settings, "spread", None) == "field")
+    domain = getattr(step.settings, "domain", Domain())
+    window = forward + each * domain.horizon * prod(domain.grid)
+    return _PER_NETWORK * len(networks) + window * step.workload.scored
 
 
 def _training_seconds(settings: TrainSettings, windows: Workload, each: float) -> float:
@@ -78,7 +134,7 @@ def _training_seconds(settings: TrainSettings, windows: Workload, each: float) -
         windows.training / protocol.batch if protocol.validate_every == "epoch" else protocol.validate_every
     )
     scored = windows.scored * (2 + protocol.steps // max(cadence, 1))
-    return _PER_STEP + each * (protocol.steps + _FORWARD_SHARE * scored / protocol.batch)
+    return _PER_NETWORK + each * (protocol.steps + _FORWARD_SHARE * scored / protocol.batch)
 
 
 def _window_values(settings: TrainSettings) -> int:

@@ -107,6 +107,10 @@ class Step:
         return any(reading.part != "train" for reading in self.readings)
 
     @property
+    def runs_network(self) -> bool:
+        return any(step.kind == "train" for step in (self, *self.models))
+
+    @property
     def takes_all_cores(self) -> bool:
         """Any other step runs on one thread, so that its result does not depend on the machine's cores."""
         return any(step.kind == "train" and not step.one_thread for step in (self, *self.models))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rich import progress as rich
 from rich.console import Console
 
-from studyspec.plan.cost import OVERHEAD
+from studyspec.plan.cost import Times
 from studyspec.plan.steps import Step
 from studyspec.runtime.execution.progress import Progress, duration
 from studyspec.workflow.context import Options
@@ -48,14 +48,10 @@ class _Bars(Progress):
     def note(self, message: str) -> None:
         self._drawn.console.print(message)
 
-    def expect(self, seconds: dict[str, float]) -> None:
-        self._expected |= {
-            label: expected for label, expected in seconds.items() if label not in self._expected
-        }
-        if seconds:
-            self.note(
-                f"Steps to run: {len(seconds)}. Estimated time: {duration(sum(seconds.values()) + OVERHEAD)}."
-            )
+    def expect(self, times: Times, seconds: float) -> None:
+        self._expected = {step.label: expected for step, expected in times.items()} | self._expected
+        if times:
+            self.note(f"Steps to run: {len(times)}. Estimated time: {duration(seconds)}.")
             self._drawn.update(self._whole, visible=True)
 
     def started(self, step: Step) -> None:

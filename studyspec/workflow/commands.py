@@ -109,8 +109,8 @@ def _pursue(context: Context, state: StudyState) -> StudyState:
 
     def before_steps(now: StudyState) -> None:
         if not working:
-            steps = now.missing(expected_steps(now), now.keys)
-            context.progress.expect({step.label: context.speeds.seconds(step) for step in steps})
+            times = context.speeds.times(now.missing(expected_steps(now), now.keys))
+            context.progress.expect(times, context.executor.estimate(times).seconds)
             save_record(now)
         working.append(now)
 

@@ -149,7 +149,7 @@ class Context:
         requests = [
             StepRequest(self.workspace, bound, self.device, self.options.allow_code) for bound in steps
         ]
-        self.executor.expect(requests, self.speeds.seconds)
+        self.executor.expect(self.speeds.times(bound.step for bound in steps))
         run_steps(requests, self.executor, self.progress, learn)
 
     def _as_registered(self, study: Study) -> Study:

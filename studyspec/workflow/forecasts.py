@@ -124,7 +124,7 @@ def _as_scored(seeds: Sequence[RunScores]) -> Forecasted:
     observed = indices(stats, "observed")
     history = dict(zip(stats.targets[-1].tolist(), observed[-1], strict=True))
     history |= dict(zip(stats.targets[:, 0].tolist(), observed[:, 0], strict=True))
-    fields = [one.maps() for one in seeds] if all(one.has_maps for one in seeds) else []
+    fields = [np.stack(list(one.maps())) for one in seeds] if all(one.has_maps for one in seeds) else []
     return Forecasted(domain, stats.targets[:, 0] - 1, fields, members, edges, dict(sorted(history.items())))
 
 

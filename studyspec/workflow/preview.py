@@ -44,6 +44,10 @@ class Preview:
     studies: list[StudyPreview]
     device: str
     notes: list[str]
+    certain: cost.Estimate
+    """Of the steps that run whatever the outcomes are."""
+    possible: cost.Estimate
+    """With those on every branch."""
 
 
 def preview(study: Study, options: Options) -> Preview:
@@ -57,9 +61,13 @@ def preview(study: Study, options: Options) -> Preview:
     studies = [StudyPreview(state, list(_steps(state, context, planned))) for state in states]
     changes = (f"Needs an amendment. {change}" for state in states for change in undeclared_changes(state))
     notes = list(context.faults.values()) or list(dict.fromkeys(changes))
-    return Preview(
-        studies, context.device, notes + ([_GUESSED] if guessed and not options.allow_code else [])
+    notes += [_GUESSED] if guessed and not options.allow_code else []
+    pending = [one for study in studies for one in study.steps if one.seconds]
+    certain, possible = (
+        context.executor.estimate({one.step: one.seconds for one in steps})
+        for steps in ([one for one in pending if not one.condition], pending)
     )
+    return Preview(studies, context.device, notes, certain, possible)
 
 
 def why_missing(step: Step, state: StudyState) -> str:

@@ -1,7 +1,8 @@
 """Where and when forecasts err: maps, target months, and case studies."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -70,11 +71,13 @@ def _case_maps(context: ReportContext, group: ResultGroup, name: str, months: Mo
     # The lead that reaches most of the case, and of those the nearest to the middle.
     lead = min(np.flatnonzero(inside.any(axis=0)), key=lambda n: (-inside[:, n].sum(), abs(n + 1 - middle)))
     chosen = inside[:, lead]
-    maps = {"observed anomaly": drawn[0].observed_maps()[chosen, lead].mean(axis=0)}
+
+    def of_case(windows: Iterable[Array]) -> list[Array]:
+        return [window[lead] for window in compress(windows, chosen)]
+
+    maps = {"observed anomaly": np.mean(of_case(drawn[0].observed_maps()), axis=0)}
     maps |= {
-        str(one.run): np.mean(
-            [seed.maps()[chosen, lead] for seed in group.latest.seeds(one.run)], axis=(0, 1)
-        )
+        str(one.run): np.mean([of_case(seed.maps()) for seed in group.latest.seeds(one.run)], axis=(0, 1))
         for one in drawn
     }
     scale = Scale.of(f"Anomaly ({context.unit()})", *maps.values(), centred=True)
@@ -108,10 +111,10 @@ def _triptych(
 
 def _error_map(one: RunScores) -> Array:
     """Over the windows and leads that it forecasts."""
-    squares = np.square(one.maps() - one.observed_maps())
-    return np.asarray(
-        np.sqrt(squares[np.isfinite(one.stats.column("mse")[0])].mean(axis=0, dtype=np.float64))
-    )
+    present, total = np.isfinite(one.stats.column("mse")[0]), np.zeros(one.domain.grid)
+    for forecast, observed, leads in zip(one.maps(), one.observed_maps(), present, strict=True):
+        total += np.square(forecast[leads] - observed[leads]).sum(axis=0, dtype=np.float64)
+    return np.asarray(np.sqrt(total / present.sum()))
 
 
 def _by_month_and_lead(one: RunScores, metric: str) -> Array:

@@ -1,11 +1,10 @@
 """Where steps run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from functools import partial
 
 from studyspec.errors import StudyError
-from studyspec.plan.steps import Step
+from studyspec.plan import cost
 from studyspec.runtime.execution.progress import Progress
 from studyspec.runtime.execution.worker import StepRequest, perform
 from studyspec.runtime.gate import DataGate
@@ -22,7 +21,11 @@ class Executor(ABC):
     def wait(self) -> tuple[StepRequest, StudyError | None]:
         """The next request to end, with its failure if it has one."""
 
-    def expect(self, requests: Sequence[StepRequest], seconds: Callable[[Step], float]) -> None:  # noqa: B027
+    def estimate(self, times: cost.Times) -> cost.Estimate:
+        """Of a command that runs these steps."""
+        return cost.of_command(times)
+
+    def expect(self, times: cost.Times) -> None:  # noqa: B027
         """Called before each group of requests."""
 
     def slots(self, request: StepRequest) -> int:

@@ -1,6 +1,5 @@
 """Choosing an executor."""
 
-import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from studyspec.errors import InputError
-from studyspec.runtime.execution.devices import choose_device, core_count, expect_device
+from studyspec.runtime.execution.devices import choose_device, expect_device, thread_count
 from studyspec.runtime.execution.executors.automatic import Automatic
 from studyspec.runtime.execution.executors.base import Executor, InProcess
 from studyspec.runtime.execution.executors.site import Site, read_site
@@ -53,8 +52,7 @@ def choose_executor(
         return Slurm(site, placement.jobs or site.jobs, device if site.gpus else "cpu", gate, progress)
     if placement.jobs and placement.jobs > 1:
         return Workers(placement.jobs, progress)
-    wanted = os.environ.get("OMP_NUM_THREADS", "")
-    cores = min(core_count(), int(wanted) if wanted.isdigit() else core_count())
+    cores = thread_count()
     if placement.jobs is None and cores > 1 and placement.device(device) == "cpu":
         return Automatic(cores, gate, progress)
     return InProcess(gate, progress)

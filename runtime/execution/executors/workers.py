@@ -62,8 +62,13 @@ class Workers(Executor):
             self._workers[slot].channel.send(request)
 
     def wait(self) -> tuple[StepRequest, StudyError | None]:
-        while True:
-            heard = connection.wait([self._workers[slot].channel for slot in self._requests])
+        ended = self.poll(None)
+        assert ended
+        return ended
+
+    def poll(self, seconds: float | None) -> tuple[StepRequest, StudyError | None] | None:
+        """As `wait`, but None once the workers have been silent for this long."""
+        while heard := connection.wait([self._workers[slot].channel for slot in self._requests], seconds):
             for slot in [slot for slot in self._requests if self._workers[slot].channel in heard]:
                 try:
                     kind, news = self._workers[slot].channel.recv()
@@ -73,6 +78,7 @@ class Workers(Executor):
                 if kind == "ended":
                     return self._requests.pop(slot), as_error(news) if news else None
                 self._progress.advanced(self._requests[slot].step, *news)
+        return None
 
     def close(self) -> None:
         for worker in self._workers.values():

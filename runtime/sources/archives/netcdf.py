@@ -208,8 +208,9 @@ class _Reader:
         raw = self._raw(window | {self._init: init, self._across[0]: places[0, 0]}, order)
         for axis, at in enumerate(wanted):
             raw = raw.take(at - at.min(), axis) if np.any(np.diff(at) != 1) else raw
-        points = self._decoded(raw.reshape(len(places) * len(leads), -1).T[crop.used], tally)
-        return crop.regrid(points).T.astype(np.float32).reshape(len(places), len(leads), -1)
+        members = self._decoded(raw.reshape(len(places), len(leads), -1).take(crop.used, axis=-1), tally)
+        # One member's maps at a time stay in the processor's cache.
+        return np.stack([crop.regrid(np.ascontiguousarray(one.T)).T for one in members], dtype=np.float32)
 
     def _raw(self, window: dict[Hashable, Any], order: list[Hashable]) -> np.ndarray:
         field = self._axes.field
