@@ -1,6 +1,6 @@
 """A run's per-window records on one split, and a concluded consultation or final test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -172,7 +172,7 @@ class Result:
         return next(iter(self.scores.values())).domain
 
     @cached_property
-    def metrics(self) -> dict[str, Metric]:
+    def metrics(self) -> Mapping[str, Metric]:
         return metrics_of(self.domain)
 
     @cached_property

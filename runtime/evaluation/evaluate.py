@@ -1,7 +1,9 @@
 """The step that scores a forecaster on every window of a split."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -77,29 +79,44 @@ def _series(job: Job[EvaluateSettings]) -> list[Series]:
 
 def _save(batches: Sequence[Forecast], windows: Windows, setup: Setup, folder: Path) -> None:
     """Figures and exports are made from these, so that nothing else has to open these months."""
-
-    def write(name: str, **arrays: Array) -> None:
-        contiguous = {key: np.ascontiguousarray(values, np.float32) for key, values in arrays.items()}
-        (folder / f"{name}.safetensors").write_bytes(save(contiguous))
-
-    fields, members = joined(batches, windows)
-    if fields is not None:
-        write("forecast", forecast=fields)
-        write("observed", observed=windows.as_maps([windows.anomalies]))
+    domain, members = windows.domain, joined_indices(batches)
+    if batches[0].field is not None:
+        shape = len(windows), domain.horizon, *domain.grid
+        _write_in_pieces(folder, "forecast", shape, mean_maps(batches, windows))
+        months = len(windows.anomalies), *domain.grid
+        _write_in_pieces(folder, "observed", months, map(windows.as_maps, windows.anomalies))
     if members.size > 1:
-        write("members", values=members.values, weights=members.weights, edges=category_edges(setup, windows))
+        arrays = {
+            "values": members.values,
+            "weights": members.weights,
+            "edges": category_edges(setup, windows),
+        }
+        contiguous = {name: np.ascontiguousarray(values, np.float32) for name, values in arrays.items()}
+        (folder / "members.safetensors").write_bytes(save(contiguous))
 
 
-def joined(batches: Sequence[Forecast], windows: Windows) -> tuple[Array | None, Members]:
-    """All windows' mean maps, and the realizations of their indices."""
-    shape = windows.domain.horizon, len(windows.ocean)
-    fields = [
-        np.broadcast_to(one.field, (len(one.field), *shape)) for one in batches if one.field is not None
-    ]
+def _write_in_pieces(folder: Path, name: str, shape: Sequence[int], pieces: Iterable[Array]) -> None:
+    """A safetensors file of one array. The library would hold it in memory three times over."""
+    about = {name: {"dtype": "F32", "shape": shape, "data_offsets": [0, 4 * prod(shape)]}}
+    header = json.dumps(about, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
+    with (folder / f"{name}.safetensors").open("wb") as file:
+        file.write(len(header).to_bytes(8, "little") + header)
+        file.writelines(np.ascontiguousarray(piece, "<f4").data for piece in pieces)
+
+
+def mean_maps(batches: Sequence[Forecast], windows: Windows) -> Iterator[Array]:
+    """Each batch's (window, lead, row, column). None, if no field is forecast."""
+    shape = windows.domain.horizon, *windows.domain.grid
+    for field in (one.field for one in batches if one.field is not None):
+        yield np.broadcast_to(windows.as_maps(field), (len(field), *shape))
+
+
+def joined_indices(batches: Sequence[Forecast]) -> Members:
     values, weights = (
         np.concatenate([getattr(one.indices, name) for one in batches]) for name in ("values", "weights")
     )
-    return windows.as_maps(fields) if fields else None, Members(values, weights)
+    return Members(values, weights)
 
 
 def _coefficient_errors(windows: Windows) -> Callable[[Array, slice], Array]:

@@ -14,6 +14,7 @@ from studyspec.runtime.stores.regions import FIRST_INDEX, region_weights
 from studyspec.runtime.stores.series import Series, check_windows
 
 _BATCH_VALUES = 1 << 17  # keeps a batch's arithmetic in the processor's cache
+_BLOCK_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Windows:
         self.anomalies = series.anomalies()  # month, cell
         self.ocean = series.fitted().ocean
         self.weights = region_weights(domain, self.ocean)  # region, cell
-        self.monthly = self.to_indices(self.anomalies)
+        self.monthly = np.concatenate(list(map(self.to_indices, _in_blocks(self.anomalies))))
         self.observed = self.averaged(self.split(self.monthly)[1][:, None], slice(None))[:, 0]
 
     def __len__(self) -> int:
@@ -67,11 +68,9 @@ class Windows:
     def to_indices(self, cells: Array) -> Array:
         return np.asarray(cells @ self.weights[FIRST_INDEX:].T)
 
-    def as_maps(self, parts: Sequence[Array]) -> Array:
-        """Some (..., cell) arrays end to end, with NaN on land."""
-        cells = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
-        np.copyto(np.concatenate(parts, out=cells), np.nan, where=~self.ocean)
-        return cells.reshape(*cells.shape[:-1], *self.domain.grid)
+    def as_maps(self, cells: Array) -> Array:
+        """With NaN on land."""
+        return np.where(self.ocean, cells, np.float32("nan")).reshape(*cells.shape[:-1], *self.domain.grid)
 
     def placed(self, values: Array, names: Sequence[str]) -> Array:
         """From (..., name) to (..., index)."""
@@ -107,6 +106,12 @@ class Windows:
         if names:
             return Forecast(Members.of(self.averaged(self.placed(values, names), batch)))
         return self.of_fields(np.asarray(values * self.ocean, np.float32), batch)
+
+
+def _in_blocks(monthly: Array) -> list[Array]:
+    """So that a large grid's whole record is never widened to float64."""
+    size = 16 * max(1, _BLOCK_VALUES // (16 * monthly.shape[1]))
+    return [monthly[first : first + size] for first in range(0, len(monthly), size)]
 
 
 def running_mean(monthly: Array, index: Index) -> Array:

@@ -10,7 +10,7 @@ from studyspec.audit.storage.artifacts import Artifact
 from studyspec.language.schema.domain import Domain
 from studyspec.months import Months
 from studyspec.plan.settings import FitSettings
-from studyspec.runtime.evaluation.evaluate import joined
+from studyspec.runtime.evaluation.evaluate import joined_indices, mean_maps
 from studyspec.runtime.evaluation.forecasters import forecaster_for
 from studyspec.runtime.evaluation.setup import Setup
 from studyspec.runtime.evaluation.spread import category_edges
@@ -53,7 +53,7 @@ def forecast_from(
         _Recent(tuple(stores), member, Months(months.first, months.last + domain.horizon), recent=recent),
         domain,
     )
-    found = [joined([*map(forecaster_for(seed)(windows), windows.batches())], windows) for seed in seeds]
+    found = [list(map(forecaster_for(seed)(windows), windows.batches())) for seed in seeds]
     history = [
         running_mean(windows.monthly[: len(months), at], index)
         for at, index in enumerate(windows.indices.values())
@@ -61,8 +61,8 @@ def forecast_from(
     return Forecasted(
         domain,
         windows.issued,
-        [fields for fields, _ in found if fields is not None],
-        Members.joined([members for _, members in found], [0] * len(seeds)),
+        [np.concatenate(own) for batches in found if (own := list(mean_maps(batches, windows)))],
+        Members.joined(list(map(joined_indices, found)), [0] * len(seeds)),
         category_edges(seeds[0], windows),
         dict(zip(months, np.reshape(history, (len(history), len(months))).T, strict=True)),
     )

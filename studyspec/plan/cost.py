@@ -27,9 +27,10 @@ _PER_NETWORK = 0.1
 _PER_ESTIMATOR = 0.3
 _REPORTING = 2.0
 _WAVELET_CHANNELS = 37
-# To start a process, without torch and with it.
+# Of a process without torch, and of one with it.
 _START_SECONDS = {False: 1.0, True: 3.0}
-_LIBRARY_BYTES = {False: 300e6, True: 500e6}
+_LIBRARY_BYTES = {False: 250e6, True: 500e6}
+_BYTES_PER_VALUE = {False: 12, True: 20}
 _ACTIVATION_BYTES = 8e6  # per window and unit of width
 
 StepTime = Callable[[TrainSettings], float]
@@ -101,7 +102,7 @@ def seconds(step: Step, timed: StepTime = step_seconds) -> float:
 def memory(step: Step) -> float:
     """Bytes: the libraries, the stores that stay resident, and a batch's activations."""
     settings, libraries = step.settings, _LIBRARY_BYTES[_loads_torch(step)]
-    resident = 0 if step.reading else 5 * 4 * _values(step)
+    resident = 0 if step.reading else _BYTES_PER_VALUE[_loads_torch(step)] * _values(step)
     if not isinstance(settings, TrainSettings) or not settings.model.sees_maps:
         return libraries + (resident / 20 if isinstance(settings, ModelSettings | ModeSettings) else resident)
     width = settings.model.width if isinstance(settings.model, EarthformerSpec) else 1

@@ -11,9 +11,9 @@ from studyspec.months import Months
 def check_outside(study: Study) -> Iterator[Fault]:
     for run in (run for run in study.runs if isinstance(run, OutsideRun) and not run.damaged):
         yield from (*_index(run), *_base(run, study))
-    for run in dict.fromkeys(run for run in _indispensable(study) if run.optional):
-        cause = f"`{run.name}` is optional, but `{study.name}` cannot do without it"
-        yield run.at("optional"), cause, "Remove `optional`, or name it after a run that is always there."
+    for needed in dict.fromkeys(run for run in _indispensable(study) if run.optional):
+        cause = f"`{needed.name}` is optional, but `{study.name}` cannot do without it"
+        yield needed.at("optional"), cause, "Remove `optional`, or name it after a run that is always there."
 
 
 def _indispensable(study: Study) -> Iterator[Run]:
