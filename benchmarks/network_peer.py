@@ -3,6 +3,7 @@
     python -m benchmarks.network_peer FILE STEPS
 
 It trains one network after another on all cores, from dense maps that are made once for each fold.
+It does not score the untrained weights, as `execute` does for its training curve.
 """
 
 import sys

@@ -54,7 +54,7 @@ def study(runs: int) -> str:
 
 def executed(runs: int, program: Program = studyspec) -> Path:
     folder = ROOT / "build" / "bench" / f"{runs}-runs{'-release' if program is release else ''}"
-    if (done := folder / "executed").exists() and program is release:
+    if (done := folder / "executed").exists() and program is release:  # it never changes
         return folder
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(ROOT / "specs" / "small_conv.py", folder)
@@ -73,7 +73,7 @@ def rows(effort: Effort) -> Iterator[Row]:
 
 
 def reports(effort: Effort) -> Iterator[Row]:
-    """Each version reports a workspace that it executed itself. Ours also holds two more baselines."""
+    """Each version reports a workspace that it executed itself, untimed. Ours holds two more baselines."""
     for size, target in REPORT_TARGETS.items():
         runs = size // effort.shrink
         with ThreadPoolExecutor() as pool:

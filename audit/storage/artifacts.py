@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -75,9 +76,8 @@ class Artifact:
     def load(cls, folder: Path, *, partial: bool = False) -> "Artifact":
         """Read a manifest and check it against its own hash. Files are checked as they are used."""
         try:
-            fields = json.loads((folder / MANIFEST).read_bytes())
-            if fields["sha256"] == digest({k: v for k, v in fields.items() if k != "sha256"}):
-                return cls(folder, Manifest.model_validate(fields), partial)
+            if manifest := _checked((folder / MANIFEST).read_bytes()):
+                return cls(folder, manifest, partial)
         except FileNotFoundError:
             raise _damage(folder / MANIFEST, "is missing", folder) from None
         except (ValueError, KeyError, TypeError):
@@ -134,6 +134,14 @@ class Artifact:
             if file_digest(self.folder / file) != files[file]:
                 raise _damage(self.folder / file, "was altered", self.folder)
         return self.folder / name
+
+
+@lru_cache(maxsize=8192)
+def _checked(text: bytes) -> Manifest | None:
+    """A long study asks for each manifest before every action. The file itself is read each time."""
+    fields = json.loads(text)
+    is_whole = fields["sha256"] == digest({k: v for k, v in fields.items() if k != "sha256"})
+    return Manifest.model_validate(fields) if is_whole else None
 
 
 def files_in(folder: Path) -> list[str]:
