@@ -67,9 +67,9 @@ def script(name: str, *arguments: object) -> tuple[Usage, dict]:
 
 
 def check_scores(folder: Path, theirs: dict[str, list[float]]) -> None:
-    """The networks start from other random weights on each side, so only their RMSE is close."""
+    """The networks start from other random weights on each side, so only their mean RMSE is close."""
     for name, (correlation, rmse) in theirs.items():
-        where = f"run = '{name}' AND split = 'validation'"
+        where = f"split_part(run, '#', 1) = '{name}' AND split = 'validation'"
         ours = dict(query(folder, f"SELECT metric, avg(value) FROM scores WHERE {where} GROUP BY metric"))
         np.testing.assert_allclose(ours["rmse"], rmse, rtol=0.03 if name == "net" else 1e-4, err_msg=name)
         if name not in ("net", "zero"):

@@ -54,7 +54,7 @@ def _standardized(values: Array) -> Array:
 
 def _autocorrelations(standardized: Array) -> Array:
     products = [(standardized[lag:] * standardized[:-lag]).sum(axis=0) for lag in range(1, 7)]
-    return np.stack(products) / len(standardized)
+    return np.asarray(np.stack(products) / len(standardized))
 
 
 def as_series(maps: Array, grid: Grid) -> Array:

@@ -62,6 +62,14 @@ def test_absent_members_count_for_nothing_and_each_model_weighs_the_same():
     np.testing.assert_allclose(Members.of(ragged, list("aabbbbbcc")).mean, expected)
 
 
+@pytest.mark.parametrize("groups", ["aaaaa", "aabbb"])
+def test_the_crps_of_maps_in_pieces_is_that_of_the_whole(groups):
+    rng = np.random.default_rng(0)
+    members, observed = Members.of(rng.normal(size=(2, 5, 3, 7)), list(groups), maps=True), np.ones((2, 3, 7))
+    pieces = [piece.crps(observed[..., cells]) for cells, piece in members.pieces(3)]
+    np.testing.assert_array_equal(np.concatenate(pieces, axis=-1), members.crps(observed))
+
+
 def test_two_runs_that_straddle_the_truth_do_not_get_a_perfect_score():
     far = [Members.of(np.full((1, 1, 1), value)) for value in (-10.0, 10.0)]
     assert Members.joined(far, runs=[0, 1]).crps(np.zeros((1, 1))) == 5
