@@ -109,7 +109,7 @@ budget: 4
 
 consultations:
   best:
-    question: Does the blend beat the reference methods and the published forecasts?
+    question: Does a blend of two networks, analogs, a linear model and XRO beat the references?
     candidates: [blend]
     comparisons:
       - {name: linear, reference: seasonal_lim}
@@ -117,7 +117,7 @@ consultations:
       - {name: ham, reference: ham_cnn}
       - {name: iri, reference: iri_statistical}
   masked_pretraining:
-    question: Does masked pretraining on SST before 1980 help the Earthformer?
+    question: Does masked pretraining on SST before 1980 help an Earthformer, against training from scratch?
     reference: scratch
     candidates: [after_masked]
   cmip6_pretraining:
@@ -125,14 +125,14 @@ consultations:
     reference: scratch
     candidates: [after_cmip6]
   subsurface:
-    question: Does knowing the subsurface help, against a twin that does not?
+    question: Does sea-surface height help a linear model, and does heat content help a small network?
     comparisons:
       - {name: height, reference: without_height, candidates: [with_height]}
       - {name: heat, reference: without_heat, candidates: [with_heat]}
 
 assumptions:
   - The years 2002 to 2020 were seen in earlier trials, outside this ledger. They are no sealed test.
+  - The Earthformer has width 16, one seed and a short training, so that the study runs on two CPU cores.
   - Settings were chosen on held-out CMIP6 models and on hindcasts before 2002.
   - The CMIP6 fields are rebuilt from 40 EOFs on a 5° grid. Those appear to be fitted on the held-out models too.
   - Others prepared the ORAS5 indices over their whole record. Only `with_heat` and its twin use them.
-  - The Earthformer has width 16, one seed and a short training, so that the study runs on two CPU cores.

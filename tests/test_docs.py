@@ -4,6 +4,7 @@ Each page runs from top to bottom in an empty folder. A block that begins with a
 it, and so is a whole spec. Data that a reader must bring is replaced by synthetic files.
 """
 
+import json
 import re
 import runpy
 import shlex
@@ -20,8 +21,10 @@ from studyspec.language.document import read_document
 from studyspec.language.problems import Problems
 from studyspec.language.schema.spec import Spec
 from studyspec.language.validation import read_spec
+from studyspec.months import Months
 from studyspec.runtime.execution.executors.site import read_site
 from support import stand_ins
+from support.ocean import write_ocean
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -39,7 +42,7 @@ def shortened(spec):
     spec = re.sub(r"\b(steps|validate_every): [1-9]\d*", r"\1: 2", spec).replace("[0, 1, 2]", "[0, 1]")
     if "study: xro" in spec:
         spec = re.sub("splits: .*", "splits: {train: 1981..2016, validation: 2017..2020}", spec)
-    if "study: demo" in spec:
+    if "domain:" not in spec and "series:" not in spec and "uses:" not in spec:
         spec = spec.replace("months: 33", "months: 66") + "domain: {grid: [8, 16]}\n"
     return spec if "bootstrap:" in spec else spec + "bootstrap: {resamples: 200}\n"
 
@@ -59,7 +62,8 @@ class Reader:
                 continue
             self.folder.run(*arguments)
             if self.quick and arguments[0] == "init":
-                self.save((self.folder.path / f"{arguments[-1]}.yaml").read_text(), f"{arguments[-1]}.yaml")
+                name = f"{arguments[-1]}.yaml" if "--example" in arguments else "study.yaml"
+                self.save((self.folder.path / name).read_text(), name)
 
     def python(self, text):
         if named := re.match(r"# (\w+\.py)\n", text):
@@ -96,6 +100,7 @@ def bring_arrays(path):
     truth = xr.concat([index.shift(time=-lead) for lead in leads.values], leads).rename(time="init")
     noise = np.random.default_rng(0).normal(size=(2, *truth.shape))
     index.to_netcdf(path / "nino34.nc")
+    write_ocean(path / "sst.nc", months=Months.parse("1996..2018"))
     (truth + 0.2 * noise[0]).to_netcdf(path / "ours.nc")
     (truth + 0.6 * noise[1]).to_netcdf(path / "theirs.nc")
 
@@ -137,6 +142,15 @@ def test_the_benchmarks_entry_is_planned_in_ten_lines(folder):
     (entry,) = (text for language, text in blocks(PAGES["enso-benchmark"]) if language == "yaml")
     folder.write(entry)
     assert len(entry.splitlines()) <= 10 and "mine vs seasonal_lim and xro" in folder.run("plan").out
+
+
+def test_the_studys_page_gives_the_published_numbers():
+    page = PAGES["enso-study"].read_text(encoding="utf-8").replace("−", "-")
+    entries = map(json.loads, (ROOT / "published" / "ledger.jsonl").read_text().splitlines())
+    concluded = [entry for entry in entries if (entry["kind"], entry["study"]) == ("concluded", "enso_study")]
+    rows = [row for entry in concluded for row in entry["judgement"]["rows"]]
+    line = "| {candidate_value:.2f} | {reference_value:.2f} | {delta:+.2f} [{low:+.2f}, {high:+.2f}] |"
+    assert len(rows) == 9 and all(line.format(**row) in page for row in rows)
 
 
 def test_the_tutorial_shows_the_shipped_spec():

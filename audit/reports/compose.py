@@ -72,7 +72,9 @@ def _appendices(context: ReportContext) -> Iterator[ReportSection]:
     yield _section("Development folds inside the train months", scores.unlooked(context, "development"))
     tail = scores.unlooked(context, "train_tail"), curves.training(context, "train_tail")
     latest = "each fold's latest months" if context.record.splits.folds else "the last train months"
-    yield from _by_tier(f"Selection on {latest}", chain(*tail))
+    for section in _by_tier(f"Selection on {latest}", chain(*tail)):
+        is_simulated = section.tier.startswith("E2")
+        yield replace(section, title="Selection on the last simulated months") if is_simulated else section
     yield _section(
         "Masked pretraining", chain(masked.reconstruction(context), curves.training(context, "masked"))
     )

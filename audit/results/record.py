@@ -16,7 +16,7 @@ from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import InputError, StudyError
 from studyspec.hashing import Json, digest
 from studyspec.language.schema.base import MonthRange, Name, Section
-from studyspec.language.schema.domain import Domain, Splits
+from studyspec.language.schema.domain import Domain, Grid, Splits
 from studyspec.language.schema.rules import Bootstrap, BranchAmendment, FinalTest
 from studyspec.language.schema.stores import Climatology, Detrending
 from studyspec.language.study import Role
@@ -45,6 +45,7 @@ class StoreRecord(Section):
     climatology: Climatology | None = None
     source: str | None = None
     """Its files, without any folder of the author's machine."""
+    grid: Grid | None = None
     regrid: str | None = None
     depth_mean: tuple[float, float] | None = None
     artifacts: dict[str, Pin]

@@ -107,6 +107,7 @@ class _Recorder:
             detrend=store.spec.detrend,
             climatology=store.spec.climatology,
             source=_source(store.spec),
+            grid=None if store.spec.series else store.domain.space(),
             regrid=None if store.spec.series or store.spec.simulator else store.spec.regrid,
             depth_mean=store.spec.depth_mean,
             artifacts={

@@ -40,4 +40,5 @@ def write_benchmark_data(folder):
 
 
 def copy_published(folder):
-    shutil.copytree(Path(__file__).parents[2] / "published", folder / "published")
+    derived = shutil.ignore_patterns("artifacts", "cache", "reports", "results.duckdb")
+    shutil.copytree(Path(__file__).parents[2] / "published", folder / "published", ignore=derived)

@@ -18,11 +18,14 @@ _QUANTITIES = {"sst": "sea surface temperature", "ssh": "sea surface height"}
 
 def sources(context: ReportContext) -> Iterator[str]:
     grids: dict[str, list[str]] = {}
+    held: dict[str, list[str]] = {}
     for name, store in context.record.stores.items():
-        yield _source(context, name, store)
+        held.setdefault(_source(context, store), []).append(name)
         if not store.series:
             fit = _fit(context, store)
-            grids.setdefault(_grid(fit.grid if fit else context.record.domain), []).append(name)
+            grids.setdefault(_grid(fit.grid if fit else store.grid or context.record.domain), []).append(name)
+    for what, names in held.items():
+        yield f"{words.named(names)} {'hold' if names[1:] else 'holds'} {what}"
     yield from _for_each(grids, "Fields are on {}.")
     if context.record.target and len(context.record.stores) > 1:
         yield f"Forecasts are scored against `{context.record.target}`."
@@ -59,7 +62,7 @@ def _for_each(stores: dict[str, list[str]], sentence: str) -> Iterator[str]:
         yield text if len(stores) == 1 else f"For {words.named(names)}, {text[0].lower()}{text[1:]}"
 
 
-def _source(context: ReportContext, name: str, store: StoreRecord) -> str:
+def _source(context: ReportContext, store: StoreRecord) -> str:
     what = f"the series {words.listed(map('`{}`'.format, store.series))}" if store.series else None
     what = what or f"monthly {_QUANTITIES.get(store.quantity, store.quantity)}"
     what += f", averaged over {'–'.join(map(plain, store.depth_mean))} m," if store.depth_mean else ""
@@ -76,7 +79,7 @@ def _source(context: ReportContext, name: str, store: StoreRecord) -> str:
     ]
     more = f" ({', '.join(filter(None, details))})" if any(details) else ""
     credit = f" Credit: {store.credit.removesuffix('.')}." if store.credit else ""
-    return f"`{name}` holds {what} from {origin}{more}.{credit}"
+    return f"{what} from {origin}{more}.{credit}"
 
 
 def _fit(context: ReportContext, store: StoreRecord) -> FitSettings | None:

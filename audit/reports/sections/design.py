@@ -10,6 +10,7 @@ from studyspec.audit.reports.sections.limits import further_findings
 from studyspec.audit.results.verdict import power_in_words
 from studyspec.audit.storage.artifacts import Pin
 from studyspec.language.schema.rules import OUTCOMES
+from studyspec.language.study import STOP
 
 _STATUSES = {"next": "still to run", "possible": "may follow", "not_taken": "not taken"}
 _PILOT = "The study sets no train months aside, so this estimate comes from studyspec's built-in simulator."
@@ -17,7 +18,8 @@ _PILOT = "The study sets no train months aside, so this estimate comes from stud
 
 def design(context: ReportContext) -> Iterator[Block]:
     record = context.record
-    if len(record.consultations) > 1:
+    targets = {target for node in record.consultations.values() for target in node.branches.values()}
+    if targets - {STOP} or record.amendments:
         nodes = [_node(context, name, consultation) for name, consultation in record.consultations.items()]
         caption = (
             "Each round of comparisons, and where each outcome was declared to lead. The path taken is bold."

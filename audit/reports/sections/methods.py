@@ -9,6 +9,7 @@ from studyspec.audit.reports.document import Basis, Block, Bullets, Figure, Para
 from studyspec.audit.reports.sections import data, models, phrases
 from studyspec.language.metrics import Metric
 
+_LONGEST_PARAGRAPH = 800  # characters
 _SCHEMES = {
     "fixed": "Everything was fitted once, on the train months.",
     "rolling": "Each fold was fitted on the months up to its first forecast, and on no later one.",
@@ -37,7 +38,8 @@ def methods(context: ReportContext) -> Iterator[Block]:
         "Indices": data.indices,
         "Forecasts": _forecasts,
     }
-    yield from (Paragraph(text, lead) for lead, write in topics.items() if (text := " ".join(write(context))))
+    for lead, write in topics.items():
+        yield from _topic(lead, list(write(context)))
     yield from _folds(context)
     if described := list(models.described(context)):
         yield from (
@@ -47,6 +49,14 @@ def methods(context: ReportContext) -> Iterator[Block]:
     if context.evidence.results:
         yield Paragraph(" ".join(dict.fromkeys(_metrics(context))), "Metrics")
         yield Paragraph(" ".join(_intervals(context)), "Intervals")
+
+
+def _topic(lead: str, sentences: list[str]) -> Iterator[Block]:
+    """Many stores would make a wall of text, so they get a list."""
+    if len(text := " ".join(sentences)) > _LONGEST_PARAGRAPH:
+        yield from (Paragraph("", lead), Bullets(sentences))
+    elif text:
+        yield Paragraph(text, lead)
 
 
 def _forecasts(context: ReportContext) -> Iterator[str]:

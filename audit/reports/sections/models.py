@@ -112,7 +112,7 @@ def _architecture(model: ModelSpec) -> str:
         case AnalogSpec():
             return "a model-analog method"
         case PluginSpec():
-            return f"the authors' model `{model.type}`"
+            return f"the plugged-in model `{model.type}`"
     return "a seasonal linear inverse model, of cross-validated rank,"
 
 

@@ -66,8 +66,9 @@ def own_starts(found: Scores) -> str:
 def rules(context: ReportContext) -> dict[str, list[str]]:
     """What a candidate must do to be adopted, with the standing results that ask it."""
     found: dict[str, list[str]] = {}
-    for result in (result for result in context.evidence.consultations if result.current):
-        several = any(pair.further for pair in result.declaration.comparisons)
+    standing = [result for result in context.evidence.consultations if result.current]
+    several = any(pair.further for result in standing for pair in result.declaration.comparisons)
+    for result in standing:
         asked = (
             _rule(context, p.thresholds, several) for p in result.declaration.comparisons if p.thresholds
         )

@@ -5,15 +5,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from studyspec.audit.reports import cells
+from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.lines import Line, line_panels
 from studyspec.audit.reports.context import ReportContext, ResultGroup, is_baseline
 from studyspec.audit.reports.document import Block, Figure, Style, Table
+from studyspec.audit.reports.sections import phrases
 from studyspec.audit.statistics.calibration import rank_histogram, reliability, skill_score
 from studyspec.baselines import CLIMATOLOGY
 from studyspec.language.metrics import index_label, metrics_of
 from studyspec.plan.steps import RunRef
 
 _MOST_DRAWN = 4
+_SKILL_SCORE = (
+    "A skill score is 1 less the score over that of `climatology` on the same starts and leads, "
+    "so 0 is no skill."
+)
 _IDEAL = Style("#999999", (1, 1.2))
 
 
@@ -52,11 +58,12 @@ def _skill(context: ReportContext, group: ResultGroup, index: str) -> Table:
             )
     edges = group.domain.scored_indices()[index].categories
     divided = "each season's terciles" if edges == "terciles" else " and ".join(map(cells.plain, edges))
-    caption = (
+    caption = words.sentences(
         "Both scores are fair: they do not depend on an ensemble's size. RPS takes three categories, "
-        f"divided at {divided}. A skill score is 1 less the score over that of `climatology` on the same "
-        "starts and leads, so 0 is no skill. A spread ratio under 1 means that the ensemble is too "
-        "confident. A single forecast has no spread."
+        f"divided at {divided}.",
+        _SKILL_SCORE if reference else "",
+        "A spread ratio under 1 means that the ensemble is too confident. A single forecast has no spread.",
+        phrases.own_starts(group.scores),
     )
     headings = (
         "Run",

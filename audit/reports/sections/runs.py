@@ -15,6 +15,7 @@ from studyspec.plan.summaries import EstimatorSummary, FittedSummary, ModelSumma
 
 _DEEPEST = 4
 _ROLES = {"rung": "pretraining", "built_in": "built in"}
+_MOST_SOURCES = 16
 
 
 def runs(context: ReportContext) -> Iterator[Table]:
@@ -166,22 +167,25 @@ def _choices(context: ReportContext) -> Iterator[Table]:
         yield Table("Fitted choices, and notes on files", caption, Basis(), ("Run", "What was found"), rows)
 
 
+def _drawn(counts: dict[str, int]) -> str:
+    if len(counts) > _MOST_SOURCES:
+        return f"{min(counts.values()):,} to {max(counts.values()):,} from each of {len(counts)} sources"
+    return ", ".join(f"{source}:\N{NO-BREAK SPACE}{n:,}" for source, n in counts.items())
+
+
 def _sampling(trained: list[Trained]) -> Iterator[Table]:
     rows: list[cells.Entries] = []
     for one in (one for one in trained if len(one.summary.sampled) > 1):
         mode, windows = one.settings.protocol.sampling, one.summary.windows
         names = {str(n): store for n, store in enumerate(one.run.inputs) if one.settings.pooled}
-        drawn = (
-            f"{names.get(source, source)}:\N{NO-BREAK SPACE}{n:,}"
-            for source, n in one.summary.sampled.items()
-        )
+        drawn = _drawn({names.get(source, source): n for source, n in one.summary.sampled.items()})
         rows.append(
             [
                 one.name,
                 mode if isinstance(mode, str) else "weighted",
                 windows.train,
                 windows.selection,
-                ", ".join(drawn),
+                drawn,
             ]
         )
     if rows:

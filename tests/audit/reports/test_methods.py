@@ -7,8 +7,12 @@ from support.reports import evidence_of, visible
 HINDCAST = """\
 stores:
   sst: {path: sst.nc, allowed_use: observed, detrend: true, climatology: {years: 5}, credit: An agency}
+  coarse: {like: sst, domain: {grid: [8, 8]}, credit: Another}
+target: sst
+candidates:
+  mine: {model: linear, inputs: [coarse]}
 consultations:
-  first: {reference: persistence, candidates: [lim], thresholds: index}
+  first: {reference: persistence, candidates: [mine], thresholds: index}
 """
 
 
@@ -26,6 +30,7 @@ def test_a_hindcast_of_a_centred_mean_states_its_trend_folds_and_leads(plain):
     header = (
         HEADER.replace("horizon: 4", "horizon: 4, indices: {nino34: {mean: 3, centred: true}}")
         .replace("test: 2010..2013", "folds: {scheme: rolling, months: 24}")
+        .replace("models:\n", "models:\n  linear: {type: seasonal_lim, predicts: [nino34]}\n")
         .replace("thresholds:\n", "thresholds:\n  index: {primary: {metric: nino34_rmse}}\n")
     )
     plain.write(header, HINDCAST)
@@ -35,6 +40,7 @@ def test_a_hindcast_of_a_centred_mean_states_its_trend_folds_and_leads(plain):
         "sst holds monthly sea surface temperature from an observational record",
         "(sst.nc, bilinear regridding). Credit: An agency.",
         "8 × 16 cells of 5° × 10° over 20°S–20°N, 120°E–80°W.",
+        "For coarse, fields are on a grid of 8 × 8 cells",
         "the latest 5 years on which each fold is fitted; a linear least-squares trend is removed too.",
         "Niño-3.4 is the mean anomaly over 5°S–5°N, 170°W–120°W, scored as a centred three-month mean.",
         "rolling folds of 24 consecutive starts",
