@@ -4,7 +4,7 @@ title: Does the surviving model have skill on the sealed years 2016–2020?
 uses: [phase_c.yaml]
 
 final_test:
-  model: phase_c.adopted    # PB-1, unless Phase C adopts a successor
+  model: phase_c.adopted    # pb1, unless Phase C adopts a successor
   after: [phase_b, phase_c]
   metrics: [rmse]
   expectation: Comparable modest skill.

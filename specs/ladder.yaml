@@ -96,6 +96,6 @@ assumptions:
   - Fields are interpolated bilinearly, and each wavelet band keeps its place on the map.
   - The loss residual_skill_v0 is the mean squared error of the normalized coefficients.
   - AdamW has a weight decay of 1e-5, and gradients are clipped at a norm of 1.
-  - The factors of V0 to V3 are inferred, every rung takes V6's 3,000 steps, and V7's terms have weight 1.
+  - The changes from `v0` to `v3` are inferred, every rung takes the 3,000 steps of `v6`, and the loss terms of `v7` have weight 1.
   - A masked rung is selected on the last tenth of each store, which it does not train on.
-  - The third transferred rung, besides V6 and V7, is V4.
+  - The third transferred rung, besides `v6` and `v7`, is `v4`.

@@ -35,6 +35,6 @@ consultations:
         when: {diagnostic: band_audit, above: 0.5}
 
 assumptions:
-  - The unfrozen runs take 2,000 steps, and the replication on V6 tries both rates.
+  - The unfrozen runs take 2,000 steps, and the replication on `v6` tries both rates.
   - The scale-weighted run is triggered when the highpasses' share of the loss exceeds their share of index variance by one half.
   - Its weights give the four bands equal shares of the loss.

@@ -59,4 +59,4 @@ consultations:
 assumptions:
   - Held-out models are scored every 1,000 steps, and pooled with equal weight.
   - The pilot's six training and two held-out models are a choice made here.
-  - Every outcome of PB-1 ends the phase, so its second look stays unspent.
+  - Every outcome of `pb_1` ends the phase, so its second look stays unspent.

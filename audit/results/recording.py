@@ -70,7 +70,7 @@ class _Recorder:
             final_test=study.spec.final_test,
             case_studies=study.case_studies,
             findings=tuple(FindingRecord(rule=f.rule, message=f.message) for f in findings(study)),
-            assumptions=tuple(dict.fromkeys(a for scope in scopes for a in scope.spec.assumptions)),
+            assumptions=tuple(dict.fromkeys(a for scope in scopes[::-1] for a in scope.spec.assumptions)),
             steps={step.label: pin for step, pin in self.built.items()},
             ledger_head=self.state.ledger.head,
         )

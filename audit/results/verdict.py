@@ -38,6 +38,10 @@ _REASONS: dict[Reason, str] = {
     "too_small": _GAIN + ", short of the minimum effect of {least:g}.",
     "better": _GAIN + ", its interval excludes zero, and no guard failed.",
 }
+_UNLOOKED = {
+    "development": "Development folds inside the train months",
+    "train_tail": "The last train months, which also choose the checkpoints",
+}
 _EXPLORATORY = "But an exploratory look cannot adopt."
 _POST_HOC = (
     "But it is post hoc: it, or a run with nearly the same forecasts, was scored on these months before."
@@ -143,25 +147,24 @@ def _against(rows: Iterable[Row], result: Result) -> Iterator[str]:
 
 def _development(evidence: Evidence) -> Iterator[str]:
     """Until a look is taken, these are the scores to go by."""
-    seeds: dict[str, list[dict[str, float | None]]] = {}
-    for one in (one for one in evidence.scores if one.split == "development"):
-        seeds.setdefault(one.run.name, []).append(scores(one.stats, one.domain))
-        heading = f"Development folds inside the train months ({one.tier}, {len(one.stats.issued)} windows):"
-    if seeds and (evidence.tree.waiting or not evidence.consultations):
+    if evidence.consultations and not evidence.tree.waiting:
+        return
+    split = "development" if evidence.record.splits.folds else "train_tail"
+    groups: dict[str, dict[str, list[dict[str, float | None]]]] = {}
+    for one in (one for one in evidence.scores if one.split == split):
+        heading = f"{_UNLOOKED[split]} ({one.tier}, {len(one.stats.issued)} windows):"
+        groups.setdefault(heading, {}).setdefault(one.run.name, []).append(scores(one.stats, one.domain))
+    indices = [*evidence.record.domain.scored_indices()][:3]
+    for heading, runs in groups.items():
         yield heading
-        shown = [
-            "rmse",
-            "acc",
-            *(f"{index}_corr" for index in [*evidence.record.domain.scored_indices()][:3]),
-        ]
-        for name, found in seeds.items():
-            values = {metric: [seed.get(metric) for seed in found] for metric in shown}
-            means = (
-                f"{m} {fmean(v for v in values[m] if v is not None):.4f}"
-                for m in shown
-                if None not in values[m]
-            )
-            yield f"  {name}: {', '.join(means)}"
+        for name, seeds in runs.items():
+            yield f"  {name}: {', '.join(_means(seeds, ['rmse', 'acc', *(f'{i}_corr' for i in indices)]))}"
+
+
+def _means(seeds: list[dict[str, float | None]], metrics: list[str]) -> Iterator[str]:
+    for metric in metrics:
+        if len(values := [value for seed in seeds if (value := seed.get(metric)) is not None]) == len(seeds):
+            yield f"{metric} {fmean(values):.4f}"
 
 
 def _test(result: Result) -> str:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
+from studyspec.language.metrics import index_label
 from studyspec.language.schema.domain import Grid
 from studyspec.runtime.stores.arrays import Array
 
@@ -53,7 +54,7 @@ def _draw_index(axes: Axes, forecasts: xr.Dataset, name: str) -> None:
                 color=colour,
                 linewidth=0.5,
                 alpha=0.35,
-            )
+            )[0].set_label(None if position else "members")
         label = f"mean, issued {str(one['init'].to_numpy())[:7]}" if few else None
         axes.plot(
             one["valid_time"],
@@ -65,9 +66,8 @@ def _draw_index(axes: Axes, forecasts: xr.Dataset, name: str) -> None:
         )
     if (observed := forecasts.get(f"{name}_observed")) is not None:
         axes.plot(observed["time"], observed, color="black", linewidth=1.5, label="observed", zorder=4)
-    axes.set(
-        xlabel="Target month", ylabel=f"{name} anomaly ({units.replace('degC', '°C') or 'source units'})"
-    )
+    label = f"{index_label(name)} anomaly ({units.replace('degC', '°C') or 'source units'})"
+    axes.set(xlabel="Target month", ylabel=label)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
     axes.spines[["top", "right"]].set_visible(False)
 

@@ -16,7 +16,7 @@ from studyspec.runtime.stores.arrays import Array
 
 _SEES = {
     "dtcwt": "These are wavelet coefficients; for plain anomalies, give the model `representation: grid`.",
-    "grid": "These are maps; for EOF amplitudes, give the model `representation: modes`.",
+    "grid": "Channels come last, so a Conv2d needs `x.movedim(-1, 2).flatten(1, 2)`.",
 }
 
 

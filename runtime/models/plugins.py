@@ -14,11 +14,13 @@ from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, Field, ValidationError, create_model
+from pydantic_core import ErrorDetails
 
 from studyspec.errors import InputError, StudyError, is_out_of_memory
 from studyspec.hashing import Json
 from studyspec.language.plugins import Plugin
-from studyspec.language.schema.models import ModelSpec, PluginSpec
+from studyspec.language.problems import suggest
+from studyspec.language.schema.models import ModelBase, ModelSpec, PluginSpec
 from studyspec.runtime.stores.arrays import Array
 
 _ROUND_OFF = 1e-5
@@ -65,8 +67,21 @@ def validated(settings: Json, factory: Callable[..., Any], *, skip: int = 0) -> 
         for n, p in enumerate(named)
     }
     config = ConfigDict(extra="forbid" if named == parameters else "allow", arbitrary_types_allowed=True)
-    found = create_model("Settings", __config__=config, __module__=factory.__module__, **fields)(**settings)
+    schema = create_model("Settings", __config__=config, __module__=factory.__module__, **fields)
+    try:
+        found = schema(**settings)
+    except ValidationError as error:
+        known = [*(p.name for p in named), *ModelBase.model_fields]
+        faults = " ".join(_refusal(fault, known) for fault in error.errors())
+        raise InputError(f"The model{place_of(factory)} refuses its settings. {faults}") from None
     return settings | {p.name: getattr(found, f"field{n}") for n, p in enumerate(named) if p.name in settings}
+
+
+def _refusal(fault: ErrorDetails, known: list[str]) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"It has no setting `{name}`. {suggest(name, known)}"
+    return f"`{name}`: {fault['msg']}."
 
 
 def refuse_mixing(
@@ -113,18 +128,21 @@ def blaming(spec: ModelSpec, advice: str = "") -> Iterator[None]:
     except Exception as error:
         if isinstance(error, StudyError) or not isinstance(spec, PluginSpec) or is_out_of_memory(error):
             raise
-        raise InputError(
-            f"The model {spec.type} {_failure(error, _allowed[spec.type])} {advice}".strip()
-        ) from error
+        failure = _failure(error, _allowed[spec.type])
+        raise InputError(f"The model {spec.type} {failure} {_fix(error, advice)}".strip()) from error
+
+
+def _fix(error: Exception, on_shapes: str) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return "Install that package."
+    if "more than 1 value per channel" in str(error):
+        return "Batch normalization needs several windows, so give the run a `batch`, such as `batch: 32`."
+    return on_shapes if isinstance(error, RuntimeError | ValueError | IndexError | AssertionError) else ""
 
 
 def _failure(error: Exception, plugin: Plugin) -> str:
-    if isinstance(error, ValidationError):
-        faults = "; ".join(f"`{'.'.join(map(str, e['loc']))}`: {e['msg']}" for e in error.errors())
-        return f"refuses its settings: {faults}."
     files = tuple(map(plugin.file_of, plugin.sources))
     theirs = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.endswith(files)]
     where = f" at {theirs[-1].filename}:{theirs[-1].lineno}" if theirs else ""
     cause = textwrap.shorten(str(error), _LONGEST_CAUSE).removesuffix(".")
-    install = " Install that package." if isinstance(error, ModuleNotFoundError) else ""
-    return f"failed{where}: {type(error).__name__}: {cause}.{install}"
+    return f"failed{where}: {type(error).__name__}: {cause}."

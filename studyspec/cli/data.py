@@ -133,7 +133,7 @@ def forecast(
         dataset.to_netcdf(draft)
     draw_plume(dataset, output.with_suffix(".png"))
     if "lat" not in dataset.dims:
-        note("Note: the file holds indices alone. This run forecasts no maps, or they are not built here.")
+        note("Note: the file holds indices, and no maps.")
     print(f"Wrote {output} and {output.with_suffix('.png')}.")
 
 

@@ -11,7 +11,7 @@ from studyspec.cli.terminal import note, print_outputs
 
 Export = Annotated[
     Path | None,
-    typer.Option("--export", metavar="DIR", help="Also write the tables as CSV and the figures as SVG."),
+    typer.Option("--export", metavar="DIR", help="Also write tables as CSV and LaTeX, and figures as SVG."),
 ]
 Templates = Annotated[
     Path | None,

@@ -41,12 +41,15 @@ class _Bars(Progress):
         self._whole = drawn.add_task("All steps", visible=False, left="")
         self._expected: dict[str, float] = {}
         self._shares: dict[str, float] = {}
+        self._noted: set[str] = set()
         self._firsts: dict[str, int] = {}
         self._running: dict[Step, tuple[rich.TaskID, float]] = {}
         self._began = self._logged = time.monotonic()
 
     def note(self, message: str) -> None:
-        self._drawn.console.print(message)
+        if message not in self._noted:  # a file that two studies share is checked for each
+            self._drawn.console.print(message)
+        self._noted |= {message} if message.startswith("Note:") else set()
 
     def expect(self, times: Times, seconds: float) -> None:
         self._expected = {step.label: expected for step, expected in times.items()} | self._expected

@@ -190,5 +190,8 @@ def _run(name: str, state: StudyState) -> Run:
     }
     runs |= {baseline: BaselineRun.on(baseline, target) for baseline in BASELINES} if target else {}
     if name not in runs:
-        raise InputError(f"`{name}` is not a run that forecasts from observations. {suggest(name, runs)}")
+        raise InputError(
+            f"`{name}` is not a run that forecasts from observations. {suggest(name, runs)} "
+            "A file of forecasts can only be exported, with `--split`."
+        )
     return runs[name]

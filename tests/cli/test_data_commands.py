@@ -126,6 +126,7 @@ def whole(folder):
     return xr.load_dataset(folder.path / "whole.nc")
 
 
+@pytest.mark.slow
 def test_a_models_file_never_gives_observed_evidence(folder, whole):
     whole.assign_attrs(source_id="CESM2").to_netcdf(folder.path / "tos.nc")
     assert "allowed_use: pretrain_forecast" in folder.run("inspect", "tos.nc").out
@@ -137,6 +138,7 @@ def test_a_models_file_never_gives_observed_evidence(folder, whole):
 
 
 @pytest.mark.parametrize(("stated", "written"), [("J m-2", "J m-2"), ("degF", "degC"), ("", None)])
+@pytest.mark.slow
 def test_forecasts_have_the_datas_units_and_no_fill_value_on_coordinates(folder, whole, stated, written):
     whole.sst.attrs["units"] = stated
     whole.to_netcdf(folder.path / "sst.nc")

@@ -47,6 +47,7 @@ def gpus(monkeypatch):
 
 
 @pytest.mark.parametrize("fault", [OLD_DRIVER, NO_KERNEL])
+@pytest.mark.slow
 def test_a_gpu_that_does_not_work_is_passed_over_or_refused(study, gpus, fault, caplog):
     gpus(fault)
     refusal = study.run("execute", "--device", "cuda", code=2).err
@@ -65,6 +66,7 @@ def test_only_working_gpus_are_used(gpus, faults, chosen, shared):
     assert (devices.choose_device("auto"), devices.visible_gpus()) == (chosen, shared)
 
 
+@pytest.mark.slow
 def test_deep_verification_runs_on_the_chosen_device(folder, gpus, monkeypatch, first_page_only):
     folder.write(HEADER, SIMULATED, ONE_LOOK)
     folder.run("execute", "--device", "cpu")

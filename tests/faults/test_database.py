@@ -34,6 +34,7 @@ def shell(database, read_only, statement):
     ],
     ids=["reading", "read-write", "writing"],
 )
+@pytest.mark.slow
 def test_an_open_shell_disturbs_neither_execute_nor_sql(folder, read_only, statement):
     database, query = copy_stage("trained", folder) / "results.duckdb", "SELECT outcome FROM decisions"
     with shell(database, read_only, statement):

@@ -138,3 +138,27 @@ def test_boxes_of_a_field_are_inputs_as_series_are(ocean):
     )
     ocean.run("execute")
     assert score(ocean, "mine", "nino34_rmse") < 0.95 * score(ocean, "blind", "nino34_rmse")
+
+
+NORMED = """\
+from torch import nn
+
+class Own(nn.Module):
+    def __init__(self, geometry):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Flatten(), nn.BatchNorm1d(9), nn.Linear(9, 4))
+
+    def forward(self, x):
+        return self.layers(x)
+"""
+
+
+def test_a_fix_is_offered_only_for_the_mistake_that_it_fixes(study):
+    runs = "models: {own: {type: own:Own, predicts: [nino34]}}\ncandidates: {net: {model: own, steps: 2}}\n"
+    study.write(series.HEADER, runs, series.consult("net"))
+    study.write(NORMED, name="own.py")
+    assert "such as `batch: 32`" in study.run("execute", "--allow-code", code=2).err
+    study.edit("steps: 2", "steps: 2, batch: 4")
+    assert "  net: nino34_corr " in study.run("execute", "--allow-code", "--no-consult").out
+    study.edit("layers(x)", "layers(y)", name="own.py")
+    assert study.run("execute", "--allow-code", code=2).err.endswith("name 'y' is not defined.\n")

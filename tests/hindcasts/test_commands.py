@@ -16,6 +16,7 @@ rungs:
 )
 
 
+@pytest.mark.slow
 def test_from_plan_to_bundle(study, tmp_path_factory):
     hindcast(study, ROLLING, PRETRAINED)
     assert "fold 3  1996-01..2008-08  2008-08..2009-08" in study.run("plan").out

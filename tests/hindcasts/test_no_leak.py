@@ -1,12 +1,9 @@
 """What a fold may not see changes no bit of it, and what it may see does."""
 
-import random
-
 import numpy as np
 import pytest
 import xarray as xr
 
-from studyspec.months import Months, month_name
 from support.cli import Folder
 from support.hindcasts import BLOCKED, NETWORK, ROLLING, hindcast
 from support.ocean import write_ocean
@@ -33,16 +30,16 @@ def forecasts(folder, run):
 
 
 @pytest.mark.usefixtures("first_page_only")
-def test_a_rolling_forecast_does_not_depend_on_any_month_after_its_issue(tmp_path):
-    clean, validation = run_on(tmp_path / "clean", ROLLING), Months.parse("2006-01..2009-07")
-    for month in [validation.first + 16, random.Random(0).choice(list(validation))]:
-        changed = run_on(tmp_path / str(month), ROLLING, f"{month_name(month)}..2018")
-        for run in ("net", "lim", "seasonal_lim", "persistence"):
-            before, after = forecasts(clean, run), forecasts(changed, run)
-            earlier = before["init"] < np.datetime64(month_name(month))
-            assert earlier.any() and not earlier.all()
-            assert before[:, earlier].values.tobytes() == after[:, earlier].values.tobytes()
-            assert not before[:, ~earlier][:, 0].equals(after[:, ~earlier][:, 0])
+@pytest.mark.parametrize("month", ["2007-05", pytest.param("2008-01", marks=pytest.mark.slow)])
+def test_a_rolling_forecast_does_not_depend_on_any_month_after_its_issue(tmp_path, month):
+    """One month follows a fold's first issue, and the other lies inside a fold."""
+    clean, changed = run_on(tmp_path / "clean", ROLLING), run_on(tmp_path / month, ROLLING, f"{month}..2018")
+    for run in ("net", "lim", "seasonal_lim", "persistence"):
+        before, after = forecasts(clean, run), forecasts(changed, run)
+        earlier = before["init"] < np.datetime64(month)
+        assert earlier.any() and not earlier.all()
+        assert before[:, earlier].values.tobytes() == after[:, earlier].values.tobytes()
+        assert not before[:, ~earlier][:, 0].equals(after[:, ~earlier][:, 0])
 
 
 @pytest.mark.usefixtures("first_page_only")

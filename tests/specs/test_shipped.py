@@ -56,6 +56,7 @@ def test_the_three_studies_rehearse_to_a_verified_pdf(folder, name, comparisons)
 
 @pytest.mark.usefixtures("no_reports")
 @pytest.mark.parametrize("source", [[], ["--from", "sst.nc"]])
+@pytest.mark.slow
 def test_init_writes_a_study_that_runs(folder, source):
     write_ocean(folder.path / "sst.nc")
     folder.run("init", *source)

@@ -13,7 +13,7 @@ from studyspec.language.schema.stores import LatestYears
 from studyspec.plan.settings import FitSettings
 from studyspec.plan.summaries import StoreSummary
 
-_QUANTITIES = {"sst": "sea surface temperature", "ssh": "sea surface height"}
+_QUANTITIES = {"sst": "sea surface temperature", "ssh": "sea surface height", "heat": "ocean heat content"}
 
 
 def sources(context: ReportContext) -> Iterator[str]:

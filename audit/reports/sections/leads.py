@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from studyspec.audit.ledger.results import Row
 from studyspec.audit.reports import vocabulary as words
 from studyspec.audit.reports.charts.canvas import WIDTH
 from studyspec.audit.reports.charts.grids import Scale, calendar_panel
@@ -24,7 +25,7 @@ from studyspec.plan.steps import RunRef
 
 _RUNS_PER_FIGURE, _MANY_RUNS, _MOST_DIFFERENCES = 8, 24, 6
 _YARDSTICKS = ("persistence", "seasonal_lim")
-_PANELS_ON_PAGE_ONE, _RUNS_ON_PAGE_ONE = 3, 12
+_PANELS_ON_PAGE_ONE, _RUNS_ON_PAGE_ONE, _QUESTIONS_IN_A_ROW = 3, 12, 4
 
 
 def primary_skill(context: ReportContext) -> Iterator[Figure]:
@@ -37,13 +38,17 @@ def primary_skill(context: ReportContext) -> Iterator[Figure]:
         for metric, runs in _compared(group).items()
     }
     shown = list(panels.items())[:_PANELS_ON_PAGE_ONE]
+    apart = _by_question(groups[0], *shown[0][1]) if len(shown) == 1 else {}
+    title = f"{shown[0][0]} by lead, for each question" if apart else "Skill by lead of the compared runs"
+    shown = list(apart.items()) or shown
+    width = 3 * WIDTH / len(shown) if shown[1:] else 2 * WIDTH
     everyone = list(dict.fromkeys(run for _, (_, runs) in shown for run in runs))
-    drawn = everyone[:_RUNS_ON_PAGE_ONE]
+    drawn = everyone[: _RUNS_ON_PAGE_ONE * (2 if apart else 1)]
     lines = {
-        title: [_line(context, by_lead(runs[run], run, None, metric), run) for run in drawn if run in runs]
-        for title, (metric, runs) in shown
+        name: [_line(context, by_lead(runs[run], run, None, metric), run) for run in drawn if run in runs]
+        for name, (metric, runs) in shown
     }
-    if found := line_panels(lines, "Lead (months)", height=116, width=0 if shown[1:] else 2 * WIDTH):
+    if found := line_panels(lines, "Lead (months)", height=116, width=width, shared=bool(apart)):
         scored = {run: one for group in groups for run, one in group.scores.items() if run in drawn}
         caption = words.sentences(
             f"Scored on {words.listed(words.span(group.latest.declaration.months) for group in groups)}.",
@@ -52,7 +57,20 @@ def primary_skill(context: ReportContext) -> Iterator[Figure]:
         )
         tiers = [group.latest.tier for group in groups]
         basis = replace(context.scored_basis(scored), tiers=tuple(tiers), note="")
-        yield Figure("Skill by lead of the compared runs", caption, basis, found, context.legend(drawn))
+        yield Figure(title, caption, basis, found, context.legend(drawn))
+
+
+def _by_question(
+    group: ResultGroup, metric: str, runs: dict[RunRef, Result]
+) -> dict[str, tuple[str, dict[RunRef, Result]]]:
+    """A panel for each result, where one panel would be too crowded and a row of them fits."""
+    if len(runs) <= _RUNS_PER_FIGURE or not 1 < len(group.results) <= _QUESTIONS_IN_A_ROW:
+        return {}
+    return {result.name: (metric, _runs_of(result, phrases.leading_rows(result))) for result in group.results}
+
+
+def _runs_of(result: Result, rows: Sequence[Row]) -> dict[RunRef, Result]:
+    return {result.ref(name): result for row in rows for name in (row.candidate, row.reference)}
 
 
 def _compared(group: ResultGroup) -> dict[str, dict[RunRef, Result]]:
@@ -60,9 +78,7 @@ def _compared(group: ResultGroup) -> dict[str, dict[RunRef, Result]]:
     found: dict[str, dict[RunRef, Result]] = {}
     for result in group.results:
         for row in phrases.leading_rows(result):
-            found.setdefault(row.metric, {}).update(
-                {result.ref(n): result for n in (row.candidate, row.reference)}
-            )
+            found.setdefault(row.metric, {}).update(_runs_of(result, [row]))
     usual = {run: result for result in group.results for run in result.scores if str(run) in _YARDSTICKS}
     return {metric: runs | usual for metric, runs in found.items()}
 

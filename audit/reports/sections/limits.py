@@ -11,7 +11,7 @@ from studyspec.audit.reports.context import ReportContext
 from studyspec.audit.reports.sections.trained import trained_runs
 
 _LOOK = "A look is one scoring of the validation months."
-_LATER_YEARS = "trained_on_later_years"
+_ON_PAGE_ONE = ("trained_on_later_years", "assumed_base")  # the findings that can change an answer
 _ASSUMED_CHARACTERS = 260
 
 
@@ -21,7 +21,7 @@ def facts(context: ReportContext) -> dict[str, str]:
         "Looks": words.sentences(budget(context), _LOOK, _workspace_looks(context)),
         "Added later": " ".join(_later(context)),
         "Sealed test": _test(context),
-        "Exempt from the seal": _exempt(context),
+        "Exempt from the seal" if context.record.splits.test else "Simulations": _exempt(context),
         "Synthetic data": _synthetic(context),
         "Not audited": _unaudited(context),
         "Rebuilt": _rebuilt(context),
@@ -158,7 +158,7 @@ def _rebuilt(context: ReportContext) -> str:
 
 def further_findings(context: ReportContext) -> list[str]:
     """Those that page one has not told."""
-    return [f.message for f in context.record.findings if f.rule not in (_LATER_YEARS, "unknown_lineage")]
+    return [f.message for f in context.record.findings if f.rule not in (*_ON_PAGE_ONE, "unknown_lineage")]
 
 
 def _selected_where_judged(context: ReportContext) -> list[str]:
@@ -179,7 +179,7 @@ def _cautions(context: ReportContext) -> str:
         notes.append(
             "A superseded result is one that the study has since replaced; @ gives its ledger entry."
         )
-    notes += [finding.message for finding in record.findings if finding.rule == _LATER_YEARS]
+    notes += [finding.message for finding in record.findings if finding.rule in _ON_PAGE_ONE]
     if flattered := _selected_where_judged(context):
         notes.append(
             f"Checkpoints were chosen on the data that judges them, which flatters {words.named(flattered)}."

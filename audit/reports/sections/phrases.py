@@ -84,7 +84,8 @@ def _rule(context: ReportContext, thresholds: Thresholds, several_references: bo
     primary = thresholds.primary
     gain = f"clearly improve {context.metric(primary.metric)}{primary.scope}"
     gain += " on each reference" if several_references else ""
-    gain += f" by at least {amount(primary.metric, primary.min_effect)}" if primary.min_effect else ""
+    least = amount(primary.metric, primary.min_effect)
+    gain += f" by an estimated {least} or more" if primary.min_effect else ""
     twin = ["beat its twin"] if thresholds.must_beat_twin else []
     guards = [
         context.metric(g.metric)

@@ -46,6 +46,8 @@ def _periods(results: list[Result]) -> Iterator[str]:
         periods.setdefault(text, []).append(result.name)
     for text, names in periods.items():
         yield f"{text} ({words.named(names)})." if len(periods) > 1 else f"{text}."
+    if any(result.shared(row) for result in results for row in result.judgement.rows):
+        yield "Runs with gaps are compared on fewer, as their answers say."
 
 
 def _intervals(rows: list[tuple[Result, Row]]) -> Iterator[str]:
@@ -54,8 +56,12 @@ def _intervals(rows: list[tuple[Result, Row]]) -> Iterator[str]:
         ", widened because several candidates compete" if any(phrases.is_widened(*r) for r in rows) else ""
     )
     yield f"{kinds}{widened}. A difference is clear when its interval excludes zero."
-    if count := len(phrases.disagreement([row for _, row in rows])):
-        yield f"The calibrated and percentile intervals (see Methods) disagree on {count} of {len(rows)}."
+    if "calibrated" in kinds:
+        yield "Calibrated intervals allow for the overlap between forecasts."
+    if differing := phrases.disagreement([row for _, row in rows]):
+        which = f"`{differing[0].candidate}` against `{differing[0].reference}`"
+        which = f"{len(differing)} of {len(rows)}" if differing[1:] else which
+        yield f"The calibrated and percentile intervals (see Methods) disagree on {which}."
 
 
 def _rules(context: ReportContext) -> str:

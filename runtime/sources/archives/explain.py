@@ -50,6 +50,8 @@ def explain_forecasts(file: str, variable: str | None) -> Explanation:
     settings |= convention.model_dump() if convention else {"init": None, "first_lead": None}
     if stored.base:
         settings["base"] = str(stored.base)
+    else:
+        warnings.append("If it holds anomalies, add their `base`, such as `base: 1991..2020`.")
     text = entry("forecasts", identifier(stem(file)), settings)
     return Explanation(_facts(stored), (*stored.notes, *warnings), text)
 

@@ -31,6 +31,7 @@ def assert_nothing_spent(folder):
     assert set(folder.kinds()) <= {"sealed", "read"}
 
 
+@pytest.mark.slow
 def test_a_mistyped_pattern_on_an_untaken_branch(study):
     study.write(HEADER, FROM_FILE, BRANCHING.replace("seed: 1", "seed: 1, trainable: [decoder_last_blok]"))
     assert "decoder_last_blok" in study.run("execute", code=2).err

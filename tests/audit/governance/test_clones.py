@@ -49,6 +49,7 @@ def test_a_clone_with_data_rebuilds_and_goes_on_to_the_final_test(study, elsewhe
     assert study.sql("FROM comparisons") == theirs.sql("FROM comparisons")
 
 
+@pytest.mark.slow
 def test_a_rebuild_that_differs_says_by_how_much_and_the_verdict_stands(study, elsewhere, remembered_steps):
     from studyspec.runtime.training import sampling
 

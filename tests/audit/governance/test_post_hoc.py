@@ -34,6 +34,7 @@ def test_a_built_in_run_that_was_shown_beside_another_comparison(study):
 
 
 @pytest.mark.parametrize(("change", "post_hoc"), [("lr: 1.0001e-3", True), ("lr: 1e-2, seed: 7", False)])
+@pytest.mark.slow
 def test_a_retraining_counts_as_the_same_run_only_if_its_forecasts_nearly_are(study, change, post_hoc):
     study.write(HEADER, FROM_FILE, LONGER)
     study.run("execute")

@@ -10,6 +10,7 @@ from studyspec.language.sufficiency import enough_windows
     ("windows", "candidates", "trials"),
     [(35, 1, 1000), (95, 1, 600), (335, 1, 400), (35, 4, 400), (335, 4, 200)],
 )
+@pytest.mark.slow
 def test_error_rates_hold_under_the_most_persistent_errors(oscillator, windows, candidates, trials):
     found = oscillator.rates(oscillator.null_trials(trials, windows, candidates, 0.95), resamples=100)
     for metric in oscillator.METRICS:

@@ -32,6 +32,7 @@ def test_the_detectable_effect_is_one_that_direct_simulation_adopts_four_times_i
 @pytest.mark.parametrize(
     ("interval", "event"), [("calibrated", "adopts"), ("percentile", "percentile adopts")]
 )
+@pytest.mark.slow
 def test_false_adoption_is_near_that_of_direct_simulation(oscillator, interval, event):
     truth = oscillator.rates(oscillator.null_trials(1000, 35, 1, 0.9), 200)["nino34_rmse", event]
     found = oscillator.estimates(oscillator.null_trials(5, 335, 1, 0.9), 35, 1, interval)[:, 0]

@@ -62,6 +62,7 @@ def test_a_description_cannot_score_a_new_candidate_without_a_look(folder, descr
     assert names(found, "(described)", "`later` was scored after the conclusion")
 
 
+@pytest.mark.slow
 def test_a_rebuild_is_compared_again_with_the_original(folder, rebuilt):
     honest = read_entries(rebuilt)
     for edit, named in [
@@ -74,6 +75,7 @@ def test_a_rebuild_is_compared_again_with_the_original(folder, rebuilt):
         assert names(forged(folder, rebuilt, entries), "(rebuilt)", named)
 
 
+@pytest.mark.slow
 def test_a_rebuild_cannot_leave_out_a_run_or_swap_its_scores(folder, rebuilt):
     entries = read_entries(rebuilt)
     entry = entry_of(entries, "rebuilt")

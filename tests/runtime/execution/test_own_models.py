@@ -62,10 +62,11 @@ def test_the_source_is_in_the_key_and_an_unrelated_file_or_a_comment_is_not(stud
     ("old", "new", "name", "expected"),
     [
         ("channels: 4", "channels: -4", "study.yaml", "`channels`: Input should be greater than 0"),
-        ("channels: 4", "chanels: 4", "study.yaml", "`chanels`: Extra inputs"),
+        ("channels: 4", "chanels: 4", "study.yaml", "no setting `chanels`. Did you mean `channels`"),
         ("my_lab.models", "my_lab.modles", "study.yaml", "no Python source for `my_lab.modles`"),
         (".movedim(2, -1)", "", "my_lab/layers.py", "must give (2, 4, 8, 16, 37)"),
         ("nn.GELU()", "nn.Gelu()", "my_lab/layers.py", "layers.py:"),
+        ("nn.GELU()", "nn.BatchNorm2d(99)", "my_lab/layers.py", "give the model `representation: grid`"),
         (".movedim(2, -1)", ".movedim(2, -1).flip(0)", "my_lab/layers.py", "other windows of its batch"),
         ("head: zero_output", "trainable: [decodr]", "study.yaml", "'decodr', which matches no tensor"),
     ],

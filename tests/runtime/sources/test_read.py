@@ -48,6 +48,7 @@ def test_each_archive_layout_reads_like_the_clean_file(writer, tmp_path, tmp_pat
     backwards=st.booleans(),
     grid=st.sampled_from(DOMAINS),
 )
+@pytest.mark.slow
 def test_mixed_layouts_read_alike(
     tmp_path_factory, changes, west, curvilinear, order, calendar, units, stamp, cut, backwards, grid
 ):
