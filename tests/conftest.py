@@ -1,3 +1,4 @@
+import gc
 import shutil
 from unittest import mock
 
@@ -6,6 +7,8 @@ import pytest
 from studyspec.hashing import digest
 from studyspec.runtime.execution import worker
 from support.cli import Folder
+
+gc.set_threshold(50_000, 20, 50)  # as the command line does
 
 
 @pytest.hookimpl(tryfirst=True)

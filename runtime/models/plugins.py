@@ -7,7 +7,8 @@ import sys
 import textwrap
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.util import cache_from_source
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,14 @@ def allow(plugin: Plugin) -> None:
         importlib.invalidate_caches()
         for name, source in sources.items():  # a notebook would otherwise train the code from before an edit
             sys.modules.pop(name, None)
+            _forget_bytecode(plugin.folder / plugin.file_of(name))
             _imported[name] = plugin.folder, source
+
+
+def _forget_bytecode(file: Path) -> None:
+    """Python trusts it by the source's size and second, so it may not be the code that is registered."""
+    with suppress(OSError):
+        Path(cache_from_source(file)).unlink()
 
 
 def factory_of(spec: PluginSpec) -> Callable[..., Any]:

@@ -42,7 +42,7 @@ def test_page_one_of_the_pdf_tells_the_question_verdict_effect_and_tier(plain):
         "Figure 1. Skill by lead",
         f"difference {printed(row['delta'])}, 90% interval {printed(row['low'])} to {printed(row['high'])}",
         "E3-VAL: scored on observed validation months",
-        "by at least 0.001 °C",
+        "by an estimated 0.001 °C or more",
         "1 of 2 budgeted looks spent",
         "Not read. The months 2010-01 to 2013-12 are set aside and remain sealed.",
         plain.ledger()[-1]["hash"][:12],

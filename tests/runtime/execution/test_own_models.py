@@ -1,6 +1,7 @@
 """Plugged-in models, imported weights and the plain grid, through the command line."""
 
 import hashlib
+import os
 import re
 import shutil
 import sys
@@ -77,10 +78,15 @@ def test_a_mistake_in_the_model_shows_before_anything_is_registered(study, old, 
     assert not study.ledger()
 
 
-def test_an_edit_takes_effect_within_one_python_process(study):
+def test_an_edit_takes_effect_within_one_python_process(study, monkeypatch):
+    """Even one that leaves the file's size and time as they were, which Python's cache would miss."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    file = study.path / "my_lab/layers.py"
+    os.utime(file, (0, 0))
     study.run("execute", "--allow-code", "--until", "net")
     before = study.sql("SELECT sha256 FROM checkpoints WHERE selector = 'last'")
-    study.edit("nn.GELU()", "nn.Softplus()", name="my_lab/layers.py")
+    study.edit("nn.GELU()", "nn.Tanh()", name="my_lab/layers.py")
+    os.utime(file, (0, 0))
     study.run("execute", "--allow-code", "--until", "net")
     assert study.sql("SELECT sha256 FROM checkpoints WHERE selector = 'last'") != before
 
