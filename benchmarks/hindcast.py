@@ -20,7 +20,7 @@ from benchmarks.processes import Usage, run
 from benchmarks.studies import estimates, execute, query, record
 from studyspec.months import Months
 
-STEPS = 20
+STEPS = 100
 STUDY = Template("""\
 studyspec: 1
 study: hindcast

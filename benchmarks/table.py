@@ -89,11 +89,8 @@ def main() -> None:
     chosen = arguments.sections or [name for name in SECTIONS if name not in SLOW]
     if unknown := set(chosen) - {"all", *SECTIONS}:
         parser.error(f"unknown section {', '.join(sorted(unknown))}. Give {choices}.")
-    for layer in (
-        "studyspec",
-        "runtime",
-        "audit",
-    ):  # as installing does, even where Python writes no bytecode
+    # As installing does, even where Python writes no bytecode.
+    for layer in ("studyspec", "runtime", "audit"):
         compileall.compile_dir(ROOT / layer, quiet=1)
     started = time.monotonic()
     print(apart(hardware), end="\n\n")

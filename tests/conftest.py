@@ -1,4 +1,3 @@
-import gc
 import shutil
 from unittest import mock
 
@@ -7,8 +6,6 @@ import pytest
 from studyspec.hashing import digest
 from studyspec.runtime.execution import worker
 from support.cli import Folder
-
-gc.set_threshold(50_000, 20, 50)  # as the command line does
 
 
 @pytest.hookimpl(tryfirst=True)

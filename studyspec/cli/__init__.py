@@ -1,6 +1,5 @@
 """The command line. Commands import what they need when they run, so that `validate` starts fast."""
 
-import gc
 import platform
 import signal
 import sys
@@ -34,8 +33,6 @@ def main() -> None:
             "studyspec runs on Linux and macOS. On Windows, install and run it inside WSL.", file=sys.stderr
         )
         sys.exit(2)
-    # The libraries' objects live to the end, and searching them for cycles as often as Python does is slow.
-    gc.set_threshold(50_000, 20, 50)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack ñ or →

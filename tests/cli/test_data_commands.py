@@ -106,6 +106,7 @@ def test_every_store_is_checked_before_anything_trains(folder):
     assert not folder.artifacts() and not folder.ledger()
 
 
+@pytest.mark.slow
 def test_a_source_that_grows_rebuilds_nothing_and_a_changed_value_does(folder):
     write_ocean(folder.path / "whole.nc")
     xr.load_dataset(folder.path / "whole.nc").sel(time=slice("2009")).to_netcdf(folder.path / "sst.nc")

@@ -76,6 +76,7 @@ def test_a_disk_that_fills_under_each_writer_in_turn(fresh, undisturbed):
     assert results(fresh) == undisturbed and kept <= manifests(fresh)
 
 
+@pytest.mark.slow
 def test_two_commands_at_once_take_one_look(fresh, undisturbed):
     outcomes = [child.outcome() for child in [Child(fresh, "execute"), Child(fresh, "execute")]]
     assert [outcome.code for outcome in outcomes] == [0, 0] and outcomes[0].out == outcomes[1].out

@@ -86,6 +86,7 @@ def test_forward_is_given_the_calendar_month_of_issue(study):
     np.testing.assert_allclose(found, found.index.str[5:].astype(int), rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_an_mlp_keeps_the_modes_and_the_width_that_its_parents_sweep_chose(ocean):
     ocean.write(
         GRIDDED,

@@ -72,6 +72,7 @@ def test_no_run_trains_on_validation_months_without_a_look(study):
 
 
 @pytest.mark.parametrize("candidate", ["lim", "net"])
+@pytest.mark.slow
 def test_a_run_that_development_folds_scored_is_post_hoc_on_those_months(study, candidate):
     runs, folds = (
         NETWORK.replace("[net]", f"[{candidate}]").partition("final_test")[0],

@@ -43,6 +43,7 @@ def test_a_rolling_forecast_does_not_depend_on_any_month_after_its_issue(tmp_pat
 
 
 @pytest.mark.usefixtures("first_page_only")
+@pytest.mark.slow
 def test_a_blocked_fit_does_not_depend_on_the_months_that_it_leaves_out(tmp_path):
     """Fold 2 is issued in 2002-04..2006-03. Its last target is 2006-07, and the gap is three months."""
     query = (

@@ -30,6 +30,7 @@ def adopted(study):
         ("baselines", "case_studies: {e: 2008..2008}\nbaselines", "a case study", "FROM case_scores"),
     ],
 )
+@pytest.mark.slow
 def test_an_addition_changes_no_verdict_and_costs_no_look(adopted, old, new, added, query):
     before = adopted.sql(RULED), adopted.sql("FROM decisions")
     assert not adopted.sql(query)

@@ -19,6 +19,7 @@ def test_error_rates_hold_under_the_most_persistent_errors(oscillator, windows, 
 
 
 @pytest.mark.parametrize("windows", [35, 95])
+@pytest.mark.slow
 def test_version_2_holds_its_rate_on_skewed_seasonal_dynamics_where_version_1_does_not(oscillator, windows):
     runs, starts = oscillator.skewed(1000, 0.1), oscillator.Starts(windows)
     sides = np.array(

@@ -85,6 +85,7 @@ def test_a_workspace_cannot_withhold_an_entry(folder, workspace):
     assert names(faults(folder), "withholds entries, which only a bundle may do")
 
 
+@pytest.mark.slow
 def test_a_bundle_cannot_drop_or_edit_a_withheld_entry_or_withhold_its_own(folder):
     copy_stage("executed", folder)
     folder.write(HEADER.replace("study: tiny", "study: other"), FROM_FILE, OTHER, name="other.yaml")

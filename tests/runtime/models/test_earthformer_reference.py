@@ -35,7 +35,10 @@ def size(parameters):
 
 @pytest.mark.parametrize(
     ("dtype", "output_error", "loss_error", "gradient_error"),
-    [(torch.float64, 1e-6, 1e-12, 1e-5), (torch.float32, 1e-4, 1e-5, 1e-4)],
+    [
+        pytest.param(torch.float64, 1e-6, 1e-12, 1e-5, marks=pytest.mark.slow),
+        (torch.float32, 1e-4, 1e-5, 1e-4),
+    ],
     ids=["float64", "float32"],
 )
 def test_outputs_loss_and_every_gradient_norm(dtype, output_error, loss_error, gradient_error):
