@@ -1,6 +1,6 @@
 """The extended nonlinear recharge oscillator of Zhao et al. (2024), as a plugged-in estimator.
 
-It needs the `xro` package (CC BY 4.0): `pip install 'studyspec[xro]'`. Its first two indices must be ENSO's
+It needs the `xro` package (CC BY 4.0), from the extra `xro`. Its first two indices must be ENSO's
 temperature and heat content. Write `type: xro_example:Xro`, with `representation: indices`.
 """
 

@@ -6,10 +6,11 @@ import sys
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.linalg import expm
 from sklearn.linear_model import Ridge
 
 from support.cli import Folder
-from support.series import HEADER, ROLLING, ahead, anomalies, column, consult, record, score
+from support.series import HEADER, OPERATOR, ROLLING, ahead, anomalies, column, consult, record, score
 
 RIDGE = (
     'models:\n  ridge: {type: "sklearn.linear_model:Ridge", alpha: 30}\ncandidates:\n  mine: {model: ridge}\n'
@@ -174,7 +175,12 @@ def test_the_xro_example_learns_the_oscillator_across_a_gap(study):
         consult("mine", reference="lim"),
     )
     study.run("execute", "--allow-code")
-    assert score(study, "mine", "nino34_rmse") == pytest.approx(score(study, "lim", "nino34_rmse"), rel=0.05)
+    # XRO fits monthly differences, and gives the mean of ten steps through each month.
+    found, tendency = column(study, "mine", "nino34_forecast"), OPERATOR - np.eye(3)
+    states = anomalies(record(), (1961, 2010)).loc[found.index].to_numpy() / [1, 10, 1]
+    expected = np.transpose([(states @ expm((lead - 0.45) * tendency))[:, 0] for lead in found.columns])
+    assert np.std(found.to_numpy() - expected) < 0.2 * expected.std()
+    assert score(study, "mine", "nino34_rmse") < 1.1 * score(study, "lim", "nino34_rmse")
 
 
 def test_a_study_of_series_reaches_its_report_without_torch(folder):

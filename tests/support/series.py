@@ -7,6 +7,7 @@ from studyspec.months import Months, month_name
 
 RECORD = Months.parse("1961..2010")
 HORIZON = 4
+OPERATOR = np.array([[0.88, -0.35, 0], [0.35, 0.9, 0], [0, 0, 0.7]])
 HEADER = f"""\
 studyspec: 1
 study: tiny
@@ -24,9 +25,8 @@ ROLLING = HEADER.replace("2010}", "2010, folds: {scheme: rolling, months: 60}}")
 def record(seed=0):
     """A recharge oscillator, whose heat has larger units, and a red noise. Each has a seasonal cycle."""
     random, states = np.random.default_rng(seed), np.zeros((len(RECORD), 3))
-    operator = np.array([[0.88, -0.35, 0], [0.35, 0.9, 0], [0, 0, 0.7]])
     for month in range(1, len(RECORD)):
-        states[month] = states[month - 1] @ operator + 0.25 * random.standard_normal(3)
+        states[month] = states[month - 1] @ OPERATOR + 0.25 * random.standard_normal(3)
     values = states * [1, 10, 1] + np.cos(np.arange(len(RECORD)) * np.pi / 6)[:, None] + [27, 0, 0]
     return pd.DataFrame(
         values.round(4), pd.Index(map(month_name, RECORD), name="date"), ["N34", "Heat", "Other"]

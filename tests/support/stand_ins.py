@@ -36,7 +36,8 @@ def write_benchmark_data(folder):
         (folder / "data" / name).mkdir(parents=True)
     write_ocean(folder / "data/global/sst.mnmean.nc", months=OBSERVED, grid=WORLD)
     write_ocean(folder / "data/global/sshg.1980.nc", months=OBSERVED, grid=WORLD, quantity="ssh")
-    write_ocean(folder / "data/cmip6/model.nc", months=Months.parse("1850..2014"), seed=1)
+    write_ocean(model := folder / "data/cmip6/model.nc", months=Months.parse("1850..2014"), seed=1)
+    xr.load_dataset(model).assign_attrs(source_id="synthetic").to_netcdf(model)
 
 
 def copy_published(folder):
