@@ -120,7 +120,7 @@ class ReportContext:
 
     def basis(self, tiers: Iterable[Tier], runs: Iterable[RunRef], *, synthetic: bool) -> Basis:
         """With whether the scored data, or any run's training, was synthetic."""
-        trained = [str(run.run) for run in runs if self._learnt_from_synthetic(run)]
+        trained = [str(run.run) for run in runs if self._learnt_from_synthetic(run.name)]
         note = f"{words.named(trained)} learnt partly from synthetic data" if trained else ""
         return Basis(tuple(dict.fromkeys(tiers)), synthetic, "" if synthetic else note)
 
@@ -133,12 +133,12 @@ class ReportContext:
             result.scores, [result.ref(n) for row in rows for n in (row.candidate, row.reference)]
         )
 
-    def _learnt_from_synthetic(self, ref: RunRef) -> bool:
+    def _learnt_from_synthetic(self, name: str) -> bool:
         """A superseded run is judged by the lineage that its name has now."""
-        run = self.record.runs.get(ref.name)
-        while run and not any(self.record.stores[store].synthetic for store in run.inputs):
-            run = self.record.runs.get(run.parent or "")
-        return run is not None
+        if (run := self.record.runs.get(name)) is None:
+            return False
+        directly = any(self.record.stores[store].synthetic for store in (*run.inputs, *run.library))
+        return directly or any(map(self._learnt_from_synthetic, filter(None, [run.parent, *run.members])))
 
     def store(self, name: str) -> str:
         """A store's name, marked if it is synthetic. A rehearsal's pages are marked as a whole."""

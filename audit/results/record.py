@@ -74,6 +74,8 @@ class RunRecord(Section):
     seeds: tuple[int, ...] = ()
     members: tuple[str, ...] = ()
     dressed: bool = False
+    library: tuple[str, ...] = ()
+    """The stores that it draws analogs from."""
 
 
 class ScoreRecord(Section):

@@ -138,7 +138,9 @@ class _Recorder:
         )
         link = next((key for key in ("from", "after", "continues") if key in run.places), None)
         lineage = {"parent": parent, "link": link, "twin_of": twin_of, "imported": bool(run.spec.weights)}
-        return record.model_copy(update=lineage | {"task": run.spec.task, "seeds": run.seeds})
+        library = tuple(self.plan.store_names[store] for store in run.library)
+        own = {"task": run.spec.task, "seeds": run.seeds, "library": library}
+        return record.model_copy(update=lineage | own)
 
     def _scores(self) -> Iterator[ScoreRecord]:
         checks = (check for planned in self.plan.runs.values() for check in planned.checks)

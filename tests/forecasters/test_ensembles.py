@@ -6,12 +6,14 @@ import pytest
 import xarray as xr
 import xskillscore as xs
 
+from studyspec.audit.reports.render import html_text
 from studyspec.audit.statistics.calibration import rank_histogram
 from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.statistics.records import WindowStats
 from support.cli import FROM_FILE
 from support.cli import HEADER as GRIDDED
 from support.ocean import write_ocean
+from support.reports import evidence_of, visible
 from support.series import HEADER, ROLLING, ahead, anomalies, column, consult, record, score
 
 
@@ -157,3 +159,16 @@ def test_the_field_crps_is_the_absolute_error_of_one_forecast_and_lower_with_noi
     assert score(study, "persistence", "crps") == pytest.approx(score(study, "persistence", "mae"), abs=1e-6)
     for run in ("lim", "climatology"):  # for a calibrated Gaussian, the ratio is the root of a half
         assert score(study, run, "crps") / score(study, run, "mae") == pytest.approx(0.5**0.5, abs=0.05)
+
+
+def test_a_blend_says_that_a_member_drew_on_synthetic_data(study):
+    study.write(
+        HEADER,
+        "  sim: {simulator: {}, series: [nino34, heat, other], months: 1901..1960,\n",
+        "        allowed_use: pretrain_forecast}\n",
+        "models: {analogs: {type: analog, library: sim}}\ncandidates: {similar: {model: analogs}}\n",
+        "ensembles: {blend: {of: [similar, lim]}}\n",
+        consult("blend"),
+    )
+    study.run("execute")
+    assert "blend learnt partly from synthetic data" in visible(html_text(evidence_of(study)))
