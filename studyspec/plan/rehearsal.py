@@ -37,8 +37,8 @@ class RehearsalFactory(StepFactory):
         return max((run.spec.select.months for run in rungs if run.selects_on == "train_tail"), default=0)
 
     def outside(self, run: OutsideRun) -> Step:
-        """The file forecasts the real ocean, so the linear model stands in for it."""
-        return self.baseline("lim", run)
+        """The file forecasts the real ocean, so the linear model stands in for it, in all folds alike."""
+        return self.in_fold(None).baseline("lim", run)
 
     def model_settings(self, run: TrainedRun, seed: int) -> ModelSettings:
         settings = super().model_settings(run, seed)

@@ -1,5 +1,7 @@
 """Entering a model in someone else's study, which may lack some files."""
 
+from unittest import mock
+
 import pandas as pd
 import pytest
 
@@ -63,3 +65,10 @@ def test_a_shipped_study_is_used_by_its_name(folder):
     folder.run("validate")
     folder.edit("indian_ocean", "indian_oceans")
     assert "indian_oceans" in folder.run("validate", code=2).err
+
+
+def test_a_hindcast_with_a_file_of_forecasts_is_rehearsed_to_its_report(folder):
+    folder.write(ROLLING, SHARED)
+    with mock.patch("studyspec.audit.reports.render.write_pdf"):
+        assert "first, files" in folder.run("execute", "--rehearse").out
+    assert "stands in for its file" in (folder.path / "workspace/rehearsal/reports/tiny.html").read_text()

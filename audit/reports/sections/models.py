@@ -45,6 +45,8 @@ def _run(context: ReportContext, run: RunRecord, model: Artifact) -> str:
     settings = model.manifest.settings
     if isinstance(settings, OutsideSettings):
         return "; ".join(_outside(settings, model.summary(OutsideSummary)))
+    if run.role == "outside":
+        return "a linear inverse model, which stands in for its file in a rehearsal"
     if isinstance(settings, ModelSettings):
         chosen = settings.with_option(model.summary(FittedSummary).chosen)
         swept = [f"{words.listed(settings.vary)} chosen on the fitted months"] if settings.vary else []
