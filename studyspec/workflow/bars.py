@@ -47,9 +47,11 @@ class _Bars(Progress):
         self._began = self._logged = time.monotonic()
 
     def note(self, message: str) -> None:
-        if message not in self._noted:  # a file that two studies share is checked for each
-            self._drawn.console.print(message)
-        self._noted |= {message} if message.startswith("Note:") else set()
+        if message in self._noted:  # a file that two studies share is checked for each
+            return
+        self._drawn.console.print(message)
+        if message.startswith("Note:"):
+            self._noted.add(message)
 
     def expect(self, times: Times, seconds: float) -> None:
         self._expected = {step.label: expected for step, expected in times.items()} | self._expected

@@ -1,14 +1,13 @@
 import re
-from importlib import resources
-from pathlib import Path
 
 import pytest
 
 from studyspec import validate
+from studyspec.language.scope import shipped_specs
 from support.cli import HEADER
 from support.ocean import write_ocean
 
-SPECS = Path(str(resources.files("studyspec.specs") / "demo.yaml")).parent
+SPECS = shipped_specs()
 
 
 @pytest.mark.parametrize("name", [spec.stem for spec in sorted(SPECS.glob("*.yaml"))])
