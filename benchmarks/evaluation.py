@@ -16,6 +16,7 @@ from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.evaluation.network import DeviceWindows
 from studyspec.runtime.evaluation.reduction import Columns
 from studyspec.runtime.evaluation.windows import Windows
+from studyspec.runtime.execution.allocator import keeping_freed_memory
 from studyspec.runtime.models.determinism import deterministic
 from studyspec.runtime.models.predictor import Predictor
 from studyspec.runtime.representations.codec import Codec
@@ -73,7 +74,8 @@ def rows(effort: Effort) -> Iterator[Row]:
     found, expected = ours(predictor, member), peer(1)
     for name in ("mse", "nino34_forecast", "nino34_observed"):
         np.testing.assert_allclose(found[name], expected[name], rtol=1e-4, atol=1e-4)
-    own, *theirs = race(effort, partial(ours, predictor, member), *(partial(peer, size) for size in BATCHES))
+    with keeping_freed_memory():  # as in a step, which helps the peer too
+        own, *theirs = race(effort, partial(ours, predictor, member), *(partial(peer, n) for n in BATCHES))
     best, batch = min(zip(theirs, BATCHES, strict=True))
     windows = len(member.windows)
     name = f"Evaluation per window, of {windows}"

@@ -13,6 +13,7 @@ from benchmarks.cases import Case, library_inverse, public_twin
 from benchmarks.measuring import Effort, Row, race, speedup
 from studyspec.language.schema.runs import Mask
 from studyspec.plan.settings import TrainSettings
+from studyspec.runtime.execution.allocator import keeping_freed_memory
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.determinism import deterministic
 from studyspec.runtime.models.predictor import Predictor
@@ -130,7 +131,8 @@ def contestants(case: Case):
 
 def compare(cases: dict[str, Case], effort: Effort, target: float) -> Iterator[Row]:
     for name, case in cases.items():
-        seconds = race(effort, *contestants(case))
+        with keeping_freed_memory():  # as in a step, which helps the peer too
+            seconds = race(effort, *contestants(case))
         yield speedup(f"Training step, {name}", *seconds, "public Earthformer", target)
 
 

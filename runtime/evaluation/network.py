@@ -22,6 +22,8 @@ from studyspec.runtime.representations.codec import Codec
 from studyspec.runtime.representations.device import DeviceSeries, sliding
 from studyspec.runtime.stores.regions import FIRST_INDEX
 
+_SHARING_MONTHS = 16  # windows of maps taken together, so that each month's first layers run about once
+
 
 class DeviceWindows:
     """Where a method takes a predictor, None is one that changes nothing: persistence."""
@@ -40,11 +42,8 @@ class DeviceWindows:
         self.anomalies = sliding(torch.tensor(truth, device=device), self.length)
 
     def batches(self, within: slice | None = None) -> Iterator[slice]:
-        first, end, size = (
-            within.start if within else 0,
-            within.stop if within else len(self.windows),
-            self.codec.seen.scoring_batch,
-        )
+        first, end = (within.start, within.stop) if within else (0, len(self.windows))
+        size = max(self.codec.seen.scoring_batch, _SHARING_MONTHS if self.codec.maps else 0)
         return (slice(start, min(start + size, end)) for start in range(first, end, size))
 
     @torch.no_grad()
@@ -57,9 +56,8 @@ class DeviceWindows:
         before, target = batch.targets[:, self.context - 1, None], batch.targets[:, self.context :]
         if predictor is None:
             return last.expand(-1, target.shape[1], -1), before - target
-        if predictor.network.training:
-            predictor.network.eval()
-        output = predictor(batch.values[:, : self.context], batch.month(self.context - 1))
+        contexts = self.data.coefficients[windows.start : windows.stop + self.context - 1]
+        output = predictor.along(contexts, batch.month(self.context - 1))
         points = self.codec.predicted.synthesize(output * self.scale)
         # Only the change passes through the inverse transform, so no change is persistence to the bit.
         return (

@@ -5,7 +5,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from filelock import FileLock
@@ -19,6 +19,7 @@ from studyspec.plan.keys import BoundStep
 from studyspec.plan.settings import Settings
 from studyspec.plan.steps import Step, in_order
 from studyspec.plan.summaries import Summary
+from studyspec.runtime.execution.allocator import keeping_freed_memory
 from studyspec.runtime.execution.code import allow_code, plugged_in
 from studyspec.runtime.gate import DataGate, admit
 from studyspec.runtime.job import Job
@@ -90,7 +91,7 @@ def _build(request: StepRequest, gate: DataGate, progress: Callable[[int, int], 
         progress=progress,
     )
     started, resumed = time.perf_counter(), any(job.snapshots.glob("*"))
-    with _threads_for(step):
+    with _threads_for(step), keeping_freed_memory() if step.runs_network else nullcontext():
         summary = run_job(job)
         provenance = _provenance(request.device, time.perf_counter() - started, resumed)
     Artifact.publish(out, workspace.artifacts / bound.key, _manifest(bound, job, summary, provenance))

@@ -10,11 +10,13 @@ from studyspec.plan.settings import TrainSettings
 from studyspec.plan.summaries import TrainSummary
 from studyspec.runtime.models.checkpoints import read_checkpoint
 from studyspec.runtime.models.determinism import RandomStream, derive_seed
+from studyspec.runtime.models.earthformer.model import Earthformer
 from studyspec.runtime.models.network import build_network
 from studyspec.runtime.models.plugged_network import check_independence, given_to, output_of
 from studyspec.runtime.models.plugins import blaming
 from studyspec.runtime.models.precision import forward_pass, precision_on
 from studyspec.runtime.representations.codec import Codec
+from studyspec.runtime.representations.device import sliding
 from studyspec.runtime.stores.series import Inputs
 
 
@@ -56,3 +58,16 @@ class Predictor:
         with forward_pass(precision, self.device), blaming(self.model, self._advice):
             output = output_of(self.network, dense, month, self.geometry)
         return self.codec.predicted.gather(output).to(values.dtype)
+
+    def along(self, values: Tensor, month: Tensor) -> Tensor:
+        """The forecast from every context in these consecutive (month, side, value)."""
+        if self.network.training:
+            self.network.eval()
+        context, size = self.geometry.context, self.codec.seen.scoring_batch
+        if not isinstance(self.network, Earthformer):
+            contexts, months = torch.split(sliding(values, context), size), torch.split(month, size)
+            return torch.cat(list(map(self, contexts, months)))
+        with forward_pass("float32", self.device):
+            (features,) = self.network.each_month(self.codec.seen.spread(values[None]))
+            outputs = map(self.network.across_months, torch.split(sliding(features, context), size))
+            return torch.cat(list(map(self.codec.predicted.gather, outputs)))

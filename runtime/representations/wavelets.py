@@ -68,7 +68,8 @@ class Wavelets(Maps):
         return dense.flatten(-2)
 
     def gather(self, dense: Tensor) -> Tensor:
-        bands = [dense[..., ::stride, ::stride, channels] for stride, channels in _LAYOUT]
+        even = dense[..., ::2, ::2, :]  # shared, so that the bands' gradients are summed on a quarter of it
+        bands = [even[..., :: stride // 2, :: stride // 2, channels] for stride, channels in _LAYOUT]
         return torch.cat([band.flatten(-3) for band in bands], dim=-1)
 
     def _bands(self, values: Tensor) -> Iterator[Tensor]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from multiprocessing import connection
 
 from studyspec.errors import StudyError
+from studyspec.runtime.execution.allocator import HUGE_PAGES
 from studyspec.runtime.execution.devices import core_count, visible_gpus
 from studyspec.runtime.execution.executors.base import Executor
 from studyspec.runtime.execution.executors.remote import as_error, python_command
@@ -31,7 +32,7 @@ class Worker:
                 [*python_command("child"), str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | environment,
+                env=HUGE_PAGES | os.environ | environment,
                 start_new_session=True,  # Ctrl-C is the coordinator's to handle
             )
 

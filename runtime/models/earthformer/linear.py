@@ -7,7 +7,6 @@ from torch.nn import functional as F
 # Kernels are chosen by the processor, never by timing, so that a machine repeats its results to the bit.
 HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-_FEW_WEIGHTS = 64 * 64
 
 
 class Linear(nn.Linear):
@@ -28,5 +27,7 @@ class Linear(nn.Linear):
         return y.permute(0, 2, 3, 1).reshape(*x.shape[:-1], self.out_features)
 
     def _prefers_onednn(self) -> bool:
-        """MKL is far slower on AMD CPUs with AVX-512. With AVX2 it wins at gradients and small layers."""
-        return HAS_AVX512 or (not self.training and self.weight.numel() > _FEW_WEIGHTS)
+        """MKL wins at small layers, and with AVX2 at gradients. It is far slower on AMD's AVX-512."""
+        if HAS_AVX512:
+            return self.weight.numel() > 32 * 32
+        return not self.training and self.weight.numel() > 64 * 64

@@ -41,7 +41,15 @@ class Earthformer(nn.Module):
         self.aliases = names.aliases(self.state_dict())
 
     def forward(self, x: Tensor) -> Tensor:
-        fine = self.fine_encoder(self.fine_merge(self.stem(x)) + self.positions())
+        return self.across_months(self.each_month(x))
+
+    def each_month(self, x: Tensor) -> Tensor:
+        """The layers that see one month at a time. Overlapping windows can share their result."""
+        features: Tensor = self.fine_merge(self.stem(x))
+        return features
+
+    def across_months(self, x: Tensor) -> Tensor:
+        fine = self.fine_encoder(x + self.positions())
         coarse = self.coarse_encoder(self.coarse_merge(fine))
         queries = self.queries(self.query_positions()).expand(len(x), -1, -1, -1, -1)
         y = self.fine_upsample(self.coarse_cross(queries, coarse))

@@ -115,9 +115,8 @@ def test_initial_values(name, deviation):
 
 @pytest.mark.usefixtures("either_processor")
 @pytest.mark.parametrize("training", [False, True])
-def test_linear_is_a_matrix_product(training, monkeypatch):
-    monkeypatch.setattr(linear, "_FEW_WEIGHTS", 0)
-    layer, x = Linear(5, 7).train(training), torch.randn(2, 5, 3, requires_grad=True)
+def test_linear_is_a_matrix_product(training):
+    layer, x = Linear(65, 67).train(training), torch.randn(2, 65, 3, requires_grad=True)
     torch.nn.init.normal_(layer.bias)
     plain = x.mT @ layer.weight.T + layer.bias
     assert_same_values_and_gradients(layer(x.mT), plain, [x, *layer.parameters()])
