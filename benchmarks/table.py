@@ -36,8 +36,10 @@ SECTIONS = {
     "stores": "stores:rows",
     "workspaces": "workspaces:rows",
     "memory": "memory:rows",
+    "features": "features:rows",
+    "interfaces": "interfaces:rows",
 }
-SLOW = ("hindcast", "grid", "outside", "reports", "stores", "workspaces", "memory")
+SLOW = ("hindcast", "grid", "outside", "reports", "stores", "workspaces", "memory", "features", "interfaces")
 PACKAGES = (
     "studyspec",
     "torch",

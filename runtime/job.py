@@ -31,4 +31,6 @@ class Job(Generic[S]):
     file: Path | None = None
     """Weights or forecasts to import."""
     device: str = "cpu"
+    nudge: float = 0
+    """For `verify --deep`: moves the realizations by this share of each index's deviation."""
     progress: Callable[[int, int], None] = lambda done, total: None

@@ -76,7 +76,9 @@ def compare(
     if not enough_windows(shared.issued):
         message = f"{len(shared.issued)} starts are too few for the interval to hold its rate."
         warnings.warn(message, stacklevel=2)
-    ours, theirs = ([shared.stats(run)] for run in (shared.candidate, shared.reference))
+    ours, theirs = (
+        [shared.stats(run, spread=metric == "crps")] for run in (shared.candidate, shared.reference)
+    )
     bootstrap = Bootstrap(level=float(level), resamples=100)  # the percentile interval is not returned
     (found,) = differences(
         ours, theirs, [_METRICS[metric]], Domain(), bootstrap, leads=(1, len(shared.leads))

@@ -88,7 +88,11 @@ def spans(months: Iterable[int]) -> list[Months]:
 
 def stretches(months: Months, without: Iterable[Months]) -> list[Months]:
     """The unbroken stretches that are left."""
-    return spans(set(months).difference(*without))
+    left, first = [], months.first
+    for gap in sorted(filter(None, map(months.overlap, without))):
+        left.append(Months(first, gap.first - 1))
+        first = max(first, gap.last + 1)
+    return [one for one in [*left, Months(first, months.last)] if one.first <= one.last]
 
 
 def last_unbroken(months: Sequence[Months], count: int) -> Months:

@@ -59,13 +59,11 @@ class AlignedArrays:
         issued, incomplete = months[whole].tolist(), months[~whole].tolist()
         return cls(ours[:, whole], theirs[:, whole], known[whole], issued, chosen, incomplete)
 
-    def stats(self, members: Array) -> WindowStats:
+    def stats(self, members: Array, *, spread: bool) -> WindowStats:
         ensemble = Members.of(members.swapaxes(0, 1))
-        columns = {
-            "nino34_forecast": ensemble.mean,
-            "nino34_observed": self.observed,
-            "nino34_crps": ensemble.crps(self.observed),
-        }
+        columns = {"nino34_forecast": ensemble.mean, "nino34_observed": self.observed}
+        if spread:
+            columns["nino34_crps"] = ensemble.crps(self.observed)
         # Only the gaps between starts matter, and a long simulation's years may not fit a month's name.
         issued = tuple(month_name(month - self.issued[0]) for month in self.issued)
         return WindowStats(("index",), issued, {name: values[None] for name, values in columns.items()})

@@ -73,8 +73,12 @@ class Members:
 
     def crps(self, observed: Array) -> Array:
         """The fair CRPS, which does not depend on the ensemble's size. For one member, the absolute error."""
-        error = self._average(abs(self.values - observed[:, None]))
-        return np.asarray(error - self._half_distance - self._correction(lambda run: run._half_distance))
+        return np.asarray(self._average(abs(self.values - observed[:, None])) - self.fair_half_distance)
+
+    @property
+    def fair_half_distance(self) -> Array:
+        """Between two different draws. It is the part of the CRPS that the observation does not enter."""
+        return np.asarray(self._half_distance + self._correction(lambda run: run._half_distance))
 
     def below(self, edge: Array) -> Array:
         """The probability of a value below the edge."""

@@ -1,6 +1,7 @@
 """Immutable step results: a folder of files under a manifest of their hashes."""
 
 import json
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from studyspec.plan.settings import ModelSettings, Part, Settings, settings_clas
 from studyspec.plan.summaries import Summary
 
 MANIFEST = "manifest.json"
+_COARSEST_CLOCK_SECONDS = 2  # of a file system: two writes within it may get one time
 
 S = TypeVar("S", bound=Settings)
 U = TypeVar("U", bound=Summary)
@@ -131,9 +133,22 @@ class Artifact:
         for file in listed:
             if not (self.folder / file).is_file():
                 raise _damage(self.folder / file, "is missing", self.folder)
-            if file_digest(self.folder / file) != files[file]:
+            if _current_digest(self.folder / file) != files[file]:
                 raise _damage(self.folder / file, "was altered", self.folder)
         return self.folder / name
+
+
+def _current_digest(path: Path) -> str:
+    """Every fold reads the same stores. A write moves a file's change time, which cannot be set back."""
+    status = path.stat()
+    if time.time() - status.st_ctime < _COARSEST_CLOCK_SECONDS:
+        return file_digest(path)
+    return _settled_digest(path, status.st_ino, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=8192)
+def _settled_digest(path: Path, *version: int) -> str:
+    return file_digest(path)
 
 
 @lru_cache(maxsize=8192)

@@ -30,10 +30,9 @@ def evaluate(job: Job[EvaluateSettings]) -> EvaluateSummary:
     for done, one in enumerate(series, 1):
         windows, kept = Windows(one, settings.domain), list[Forecast]()
         is_shown = settings.split in ("validation", "test") and done == 1
+        keep = kept.append if is_shown else lambda forecast: None
         try:
-            members.append(
-                measure(forecaster, windows, setup, kept.append if is_shown else lambda forecast: None)
-            )
+            members.append(measure(forecaster, windows, setup, keep, job.nudge))
         except StudyError as error:
             raise type(error)(f"{job.label}: {error}") from None
         if kept:
@@ -45,9 +44,9 @@ def evaluate(job: Job[EvaluateSettings]) -> EvaluateSummary:
 
 
 def measure(
-    forecaster: Forecaster, windows: Windows, setup: Setup, keep: Callable[[Forecast], None]
+    forecaster: Forecaster, windows: Windows, setup: Setup, keep: Callable[[Forecast], None], nudge: float = 0
 ) -> WindowStats:
-    forecasts, batches = forecaster(windows), []
+    forecasts, batches, shift = forecaster(windows), [], nudge * windows.monthly.std(axis=0)
     edges = category_edges(setup, windows) if setup.spread else None
     coefficients = (
         _coefficient_errors(windows) if windows.series.has_wavelets and setup.kind != "network" else None
@@ -60,11 +59,12 @@ def measure(
         elif coefficients and forecast.field is not None:
             columns["coefficient_mse"] = coefficients(forecast.field, batch)
         if edges is not None:
-            columns |= spread_columns(forecast.indices, list(edges[:, batch]), windows, batch)
+            moved = replace(forecast.indices, values=forecast.indices.values + shift)
+            columns |= spread_columns(moved, list(edges[:, batch]), windows, batch)
         if setup.spread == "field":
             columns |= field_crps(forecast, windows, batch)
         batches.append(columns)
-        keep(replace(forecast, fields=None))
+        keep(replace(forecast, fields=None, crps=None))
     return window_stats(windows, batches)
 
 

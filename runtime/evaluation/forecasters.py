@@ -30,12 +30,18 @@ def forecaster_for(setup: Setup) -> Forecaster:
 def _baseline(setup: Setup) -> Forecaster:
     baseline = BASELINES[setup.kind]
     fitted = load_file(setup.model.path(setup.model.summary(ModelSummary).best.file)) if baseline.fit else {}
+    patterns = fitted.pop("patterns", None)
 
     def on(windows: Windows) -> Forecasts:
         contexts, horizon = windows.split(windows.anomalies)[0], windows.domain.horizon
-        return lambda batch: windows.of_outputs(
-            baseline.forecast(contexts[batch], windows.issued[batch], horizon, **fitted)[:, None], (), batch
-        )
+
+        def forecast(batch: slice) -> Forecast:
+            values = baseline.forecast(contexts[batch], windows.issued[batch], horizon, **fitted)[:, None]
+            if patterns is None:
+                return windows.of_outputs(values, (), batch)
+            return windows.of_amplitudes(values, patterns, batch)
+
+        return forecast
 
     return {None: on, "noise": with_noise(on, setup), "years": climatology(setup)}[baseline.spread]
 
@@ -53,12 +59,14 @@ def fitted_estimator(encoding: Encoding, fitted: FittedEstimator) -> Forecaster:
     predict = ESTIMATORS[type(encoding.settings.model)].predictor(encoding, fitted)
 
     def on(windows: Windows) -> Forecasts:
-        contexts = windows.split(encoding.features(windows.series))[0]
+        contexts, scale = windows.split(encoding.features(windows.series))[0], encoding.scale(windows.series)
 
         def forecast(batch: slice) -> Forecast:
             with np.errstate(over="ignore"):  # what is not finite is refused later, with its cause
-                outputs = predict(contexts[batch], windows.issued[batch]).astype(np.float32)
-            return windows.of_outputs(encoding.decoded(outputs, windows.series), encoding.indices, batch)
+                outputs = predict(contexts[batch], windows.issued[batch]).astype(np.float32) * scale
+            if encoding.decoder is None:
+                return windows.of_outputs(outputs, encoding.indices, batch)
+            return windows.of_amplitudes(outputs, encoding.decoder, batch)
 
         return forecast
 

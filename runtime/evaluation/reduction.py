@@ -80,6 +80,8 @@ def field_crps(forecast: Forecast, windows: Windows, batch: slice) -> Columns:
     if forecast.field is None:
         return {}
     observed = windows.split(windows.anomalies)[1][batch]
+    if forecast.crps:
+        return {"crps": forecast.crps(observed) @ windows.weights[FIELD]}
     members = forecast.field_members()
     pieces = members.pieces(max(1, _SORTED_AT_ONCE // members.values[..., 0].size))
     scores = np.concatenate([piece.crps(observed[..., cells]) for cells, piece in pieces], axis=-1)

@@ -32,4 +32,8 @@ class Setup:
     def fitted_windows(self, like: Windows) -> list[Windows]:
         length = like.domain.context + like.domain.horizon
         stretches = self.fitted(like.series.member).unbroken()
-        return [Windows(stretch, like.domain) for stretch in stretches if stretch.windows(length)]
+        return [
+            Windows(stretch, like.domain, with_fields=self.spread == "field")
+            for stretch in stretches
+            if stretch.windows(length)
+        ]

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from studyspec.audit.statistics.ensembles import Members
+from studyspec.runtime.evaluation.draws import MapDraws, rows_of
 from studyspec.runtime.evaluation.setup import Setup
 from studyspec.runtime.evaluation.windows import Forecast, Forecaster, Forecasts, Windows, running_mean
 from studyspec.runtime.stores.arrays import Array
@@ -50,6 +52,7 @@ def climatology(setup: Setup) -> Forecaster:
         fitted, horizon = setup.fitted(windows.series.member), windows.domain.horizon
         indices, anomalies = index_years(fitted, windows), fitted.anomalies()
         rows = years_of(fitted, np.arange(len(anomalies), dtype=float)[:, None], horizon)[..., 0]
+        draws = MapDraws(anomalies, rows)
         known = np.concatenate([list(stretch) for stretch in fitted.stretches])
         means = np.stack(
             [anomalies[known[known % 12 == month] - fitted.months.first].mean(0) for month in range(12)]
@@ -61,7 +64,9 @@ def climatology(setup: Setup) -> Forecaster:
             if windows.domain.series:
                 return Forecast(members)
             field = means[(seasons[:, None] + np.arange(1, horizon + 1)) % 12]
-            return Forecast(members, field, lambda: Members.of(_rows_of(anomalies, rows[seasons]), maps=True))
+            return Forecast(
+                members, field, partial(draws.members, seasons), crps=partial(draws.crps, seasons)
+            )
 
         return forecast
 
@@ -99,19 +104,29 @@ class PastErrors:
             ]
         )
 
-        def spread(mean: Array, errors: Array, batch: slice, *, maps: bool) -> Members:
-            drawn = Members.of(_rows_of(errors, rows[windows.issued[batch] % 12]), maps=maps)
-            # Centred, so that the mean stays the run's own. Where it has no past errors, it is absent.
-            return Members(drawn.values + (mean - drawn.mean)[:, None], drawn.weights)
+        draws = None
+        if self.fields is not None:
+            _, leads, cells = self.fields.shape
+            draws = MapDraws(self.fields.reshape(-1, cells), leads * rows[..., None] + np.arange(leads))
 
         def forecast(batch: slice) -> Forecast:
-            own, errors = forecasts(batch), self.fields
-            found = replace(own, indices=spread(own.indices.mean, self.indices, batch, maps=False))
-            if errors is None or (field := own.field) is None:
+            own, seasons = forecasts(batch), windows.issued[batch] % 12
+            errors = Members.of(rows_of(self.indices, rows[seasons]))
+            found = replace(own, indices=_centred(errors, own.indices.mean))
+            if draws is None or (field := own.field) is None:
                 return found
-            return replace(found, fields=lambda: spread(field, errors, batch, maps=True))
+            return replace(
+                found,
+                fields=lambda: _centred(draws.members(seasons), field),
+                crps=lambda observed: draws.crps(seasons, observed - field + draws.mean(seasons)),
+            )
 
         return forecast
+
+
+def _centred(errors: Members, mean: Array) -> Members:
+    """The mean stays the run's own. Where it has no past errors, it is absent."""
+    return Members(errors.values + (mean - errors.mean)[:, None], errors.weights)
 
 
 def with_noise(forecaster: Forecaster, setup: Setup) -> Forecaster:
@@ -123,10 +138,3 @@ def with_noise(forecaster: Forecaster, setup: Setup) -> Forecaster:
         return errors.around(forecaster(windows), windows, reach=0 if len(errors.issued) >= 60 else 6)
 
     return on if setup.spread else forecaster
-
-
-def _rows_of(values: Array, rows: Array) -> Array:
-    """With NaN for a row that is NaN."""
-    found = values[np.nan_to_num(rows).astype(int)]
-    found[np.isnan(rows)] = np.nan
-    return np.asarray(found)

@@ -28,6 +28,8 @@ class Forecast:
     fields: Callable[[], Members] | None = None
     """The field's realizations, where there are several. They are large, so they are made on demand."""
     coefficient_mse: Array | None = None
+    crps: Callable[[Array], Array] | None = None
+    """From the observed field to its CRPS, where there is a quicker way than through `fields`."""
 
     def field_members(self) -> Members:
         assert self.field is not None
@@ -39,9 +41,12 @@ Forecaster = Callable[["Windows"], Forecasts]
 
 
 class Windows:
-    def __init__(self, series: Series, domain: Domain) -> None:
+    """Unless `with_fields`, a forecaster may give the indices alone."""
+
+    def __init__(self, series: Series, domain: Domain, *, with_fields: bool = True) -> None:
         check_windows([series], domain.context + domain.horizon, "to score")
         self.series, self.domain, self.indices = series, domain, domain.scored_indices()
+        self.with_fields = with_fields and not domain.series
         self.issued = np.arange(
             series.months.first + domain.context - 1, series.months.last - domain.horizon + 1
         )
@@ -101,11 +106,33 @@ class Windows:
 
     def of_outputs(self, values: Array, names: Sequence[str], batch: slice) -> Forecast:
         """From a model's (window, realization, lead, point): the monthly indices `names`, or else cells."""
-        if not np.isfinite(values).all():
-            raise StudyError(f"a forecast of {self.series.member} is not finite. Check the run's inputs.")
+        self._require_finite(values)
         if names:
             return Forecast(Members.of(self.averaged(self.placed(values, names), batch)))
         return self.of_fields(np.asarray(values * self.ocean, np.float32), batch)
+
+    def of_amplitudes(self, amplitudes: Array, patterns: Array, batch: slice) -> Forecast:
+        """From (window, realization, lead, mode) and (mode, cell). Only the cells in use are worked out."""
+
+        def values(own: Array, cells: Array | slice = slice(None)) -> Array:
+            with np.errstate(over="ignore", invalid="ignore"):
+                found = np.tensordot(own, patterns[:, cells], 1).astype(np.float32, copy=False)
+            self._require_finite(found)
+            return np.asarray(found * self.ocean[cells])
+
+        boxed = np.flatnonzero(self.weights[FIRST_INDEX:].any(axis=0))
+        monthly = values(amplitudes, boxed) @ self.weights[FIRST_INDEX:, boxed].T
+        indices = Members.of(self.averaged(monthly, batch))
+        if not self.with_fields:
+            return Forecast(indices)
+        mean = values(amplitudes.mean(1))
+        if amplitudes.shape[1] == 1:
+            return Forecast(indices, mean)
+        return Forecast(indices, mean, lambda: Members.of(values(amplitudes), maps=True))
+
+    def _require_finite(self, values: Array) -> None:
+        if not np.isfinite(values).all():
+            raise StudyError(f"a forecast of {self.series.member} is not finite. Check the run's inputs.")
 
 
 def _in_blocks(monthly: Array) -> list[Array]:

@@ -38,6 +38,13 @@ def generator(seed: int, stream: RandomStream, *position: int) -> torch.Generato
     return torch.Generator().manual_seed(derive_seed(seed, stream, *position))
 
 
+def seed_draws(seed: int, device: torch.device) -> None:
+    """For each absent kind of device, `torch.manual_seed` formats a traceback. A small step is no longer."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed_all(seed)
+
+
 def deterministic() -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Run a function with deterministic kernels in full float32.
 

@@ -70,15 +70,6 @@ class Encoding:
         deviation, names = series.fitted().deviation, self.settings.domain.series
         return deviation[[names.index(name) for name in self.indices]] if names else deviation
 
-    def decoded(self, outputs: Array, series: Series) -> Array:
-        """From (..., output) to the anomalies of the indices, or of the cells."""
-        values: Array = outputs * self.scale(series)
-        return (
-            values
-            if self.indices
-            else (values if self.decoder is None else values @ self.decoder) * series.fitted().ocean
-        )
-
     def _seen(self, series: Series, position: int) -> Array:
         view, fitted = self.views[position], series.fitted(position)
         values = series.anomalies(position) / fitted.deviation

@@ -11,7 +11,7 @@ from studyspec.errors import StudyError
 from studyspec.plan.settings import TrainSettings
 from studyspec.runtime.job import Job
 from studyspec.runtime.models.checkpoints import State, host_copy
-from studyspec.runtime.models.determinism import RandomStream, derive_seed
+from studyspec.runtime.models.determinism import RandomStream, derive_seed, seed_draws
 from studyspec.runtime.models.modes import graphs_wanted
 from studyspec.runtime.training.capture import TRIAL_STEPS, Launch, StepFunction, launch
 from studyspec.runtime.training.sampling import Sampler
@@ -93,7 +93,7 @@ class Loop:
 
     def _begin(self, step: int) -> None:
         """A replay reads the generator's seed anew, so seeding serves captured and eager steps alike."""
-        torch.manual_seed(derive_seed(self.job.settings.seed, RandomStream.STEP, step))
+        seed_draws(derive_seed(self.job.settings.seed, RandomStream.STEP, step), self.losses.device)
         if self.job.settings.protocol.schedule == "cosine":
             self.stepper.scale_rates((1 + cos(pi * (step - self.first - 1) / (self.last - self.first))) / 2)
         if not self.network.training:

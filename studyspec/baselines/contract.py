@@ -32,6 +32,7 @@ class Baseline:
     """From (window, month, point) contexts, their months of issue and the horizon, to (window, lead, point).
 
     What was fitted arrives by keyword. The lead axis may have length 1, where all leads are alike.
+    If the fit has `patterns` (mode, point), the forecast is of their amplitudes, and is not given them.
     """
     fit: Callable[[Record], Mapping[str, Array]] | None = None
     spread: Literal["noise", "years"] | None = None

@@ -20,13 +20,11 @@ def fit(record: Record) -> dict[str, Array]:
     return {"encoder": encoder, "propagator": propagator, "patterns": modes / roots}
 
 
-def forecast(
-    context: Array, issued: Array, horizon: int, encoder: Array, propagator: Array, patterns: Array
-) -> Array:
+def forecast(context: Array, issued: Array, horizon: int, encoder: Array, propagator: Array) -> Array:
     states = [context[:, -1] @ encoder]
     for _ in range(horizon):
         states.append(states[-1] @ propagator)
-    return np.asarray(np.stack(states[1:], axis=1) @ patterns)
+    return np.stack(states[1:], axis=1)
 
 
 def _best_rank(stretches: Sequence[Array], roots: Array, horizon: int) -> int:

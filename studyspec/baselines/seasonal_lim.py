@@ -18,7 +18,5 @@ def fit(record: Record) -> dict[str, Array]:
     return {"encoder": encoder[:, kept], "operators": operators, "patterns": readout @ modes / roots}
 
 
-def forecast(
-    context: Array, issued: Array, horizon: int, encoder: Array, operators: Array, patterns: Array
-) -> Array:
-    return np.asarray(advance(context[:, -1] @ encoder, issued, horizon, operators) @ patterns)
+def forecast(context: Array, issued: Array, horizon: int, encoder: Array, operators: Array) -> Array:
+    return advance(context[:, -1] @ encoder, issued, horizon, operators)

@@ -142,14 +142,18 @@ class StoreFactory:
         return self.once(Step(f"find {count} modes of {self._labelled(store)}", settings, inputs))
 
     def _anomalies(self, store: Store, role: str, months: Months, without: tuple[Months, ...]) -> Step:
+        if (label := f"store {self._labelled(store)} {role}") in self._steps:
+            return self._steps[label]
         settings = AnomalySettings(grid=store.domain.space(), months=months, without=without)
         inputs = {"fit": (self.fit(store),), "record": self.records(store, stretches(months, without))}
-        return self.once(Step(f"store {self._labelled(store)} {role}", settings, inputs))
+        return self.once(Step(label, settings, inputs))
 
     def records(self, store: Store, used: list[Months]) -> tuple[Step, ...]:
         source, grid, steps = self.source(store), store.domain.space(), []
         records = _record_months(store, self.study.splits)
-        earlier = spans(month for months in used for month in months if month < records[0][1].first)
+        earlier = spans(
+            month for one in used for month in range(one.first, min(one.last + 1, records[0][1].first))
+        )
         parts: list[tuple[Part, Months]] = [*(("train", months) for months in earlier), *records]
         for part, months in parts:
             if any(map(months.overlap, used)):

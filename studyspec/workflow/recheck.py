@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from studyspec.audit.governance.history import History
 from studyspec.audit.ledger.events import Tested
 from studyspec.audit.ledger.ledger import Ledger
@@ -32,9 +30,7 @@ from studyspec.runtime.execution.devices import choose_device
 from studyspec.runtime.execution.worker import run_job
 from studyspec.runtime.gate import DataGate
 from studyspec.runtime.job import Job
-
-# Forecasts are float32, whose last digits differ between devices.
-RELATIVE, ABSOLUTE = 1e-4, 1e-5
+from studyspec.workflow.agreement import disagreements
 
 
 @dataclass(frozen=True)
@@ -126,23 +122,15 @@ class _Repeat:
         )
 
     def evaluation_faults(self, artifact: Artifact) -> Iterator[str]:
-        with TemporaryDirectory() as folder:
-            self._run(artifact, Path(folder))
-            again = WindowStats.read(Path(folder) / RECORDS)
-        stated, label = WindowStats.of_folds([artifact]), artifact.manifest.label
-        if (stated.members, stated.issued) != (again.members, again.issued):
-            yield f"`{label}` now scores other windows"
-            return
-        for name, values in stated.columns.items():
-            apart = ~np.isclose(values, again.column(name), RELATIVE, ABSOLUTE, equal_nan=True)
-            if apart.any():
-                _, window, lead = first = tuple(np.argwhere(apart)[0])
-                yield (
-                    f"`{label}` gives another {name} in {apart.sum()} rows. At {stated.issued[window]}, "
-                    f"lead {lead + 1}: {again.column(name)[first]}, not {values[first]}"
-                )
+        def repeat(nudge: float) -> WindowStats:
+            with TemporaryDirectory() as folder:
+                self._run(artifact, Path(folder), nudge)
+                return WindowStats.read(Path(folder) / RECORDS)
 
-    def _run(self, artifact: Artifact, out: Path) -> None:
+        for fault in disagreements(WindowStats.of_folds([artifact]), repeat):
+            yield f"`{artifact.manifest.label}` {fault}"
+
+    def _run(self, artifact: Artifact, out: Path, nudge: float = 0) -> None:
         manifest = artifact.manifest
         inputs = {
             role: tuple(map(self._usable, needs)) for role, needs in self.index.inputs(artifact).items()
@@ -152,9 +140,8 @@ class _Repeat:
             if artifact.key in self.readings
             else ()
         )
-        run_job(
-            Job(manifest.label, manifest.settings, out, out / "snapshots", inputs, fields, device=self.device)
-        )
+        job = Job(manifest.label, manifest.settings, out, out / "snapshots", inputs, fields)
+        run_job(replace(job, device=self.device, nudge=nudge))
 
     def _usable(self, artifact: Artifact) -> Artifact:
         """The artifact, or a copy built from the source where a bundle withholds its files."""

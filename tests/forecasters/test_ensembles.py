@@ -10,6 +10,7 @@ from studyspec.audit.reports.render import html_text
 from studyspec.audit.statistics.calibration import rank_histogram
 from studyspec.audit.statistics.ensembles import Members
 from studyspec.audit.statistics.records import WindowStats
+from studyspec.runtime.evaluation.draws import MapDraws
 from support.cli import FROM_FILE
 from support.cli import HEADER as GRIDDED
 from support.ocean import write_ocean
@@ -70,6 +71,18 @@ def test_the_crps_of_maps_in_pieces_is_that_of_the_whole(groups):
     members, observed = Members.of(rng.normal(size=(2, 5, 3, 7)), list(groups), maps=True), np.ones((2, 3, 7))
     pieces = [piece.crps(observed[..., cells]) for cells, piece in members.pieces(3)]
     np.testing.assert_array_equal(np.concatenate(pieces, axis=-1), members.crps(observed))
+
+
+def test_the_crps_of_seasonal_draws_is_that_of_the_definition():
+    rng = np.random.default_rng(0)
+    maps, observed = rng.normal(size=(40, 7)), rng.normal(size=(4, 3, 7))
+    rows, seasons = rng.integers(40, size=(12, 6, 3)).astype(float), np.array([2, 5, 2, 9])
+    rows[5, 4:], rows[9] = np.nan, np.nan
+    found = MapDraws(maps, rows).crps(seasons, observed)
+    for window, size in enumerate([6, 4, 6]):
+        members = np.moveaxis(maps[rows[seasons[window], :size].astype(int)], 0, -1)
+        np.testing.assert_allclose(found[window], fair_crps(members, observed[window]), atol=1e-12)
+    assert np.isnan(found[3]).all()
 
 
 def test_two_runs_that_straddle_the_truth_do_not_get_a_perfect_score():

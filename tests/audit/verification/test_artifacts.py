@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from importlib import resources
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from studyspec.audit.statistics.records import WindowStats
 from studyspec.audit.storage.artifacts import Artifact
+from studyspec.errors import StudyError
 from studyspec.hashing import file_digest
 from studyspec.language.load import load
 from studyspec.plan.compile import compile_plan
@@ -108,6 +110,18 @@ def test_a_manifest_cannot_take_another_key(folder, workspace):
     copied = shutil.copytree(artifact(workspace, "fit lim"), workspace / "artifacts" / ("f" * 64))
     reseal(copied / "manifest.json", key=copied.name)
     assert names(faults(folder), copied.name, "its key does not follow")
+
+
+def test_a_file_that_was_hashed_before_is_hashed_again_once_it_is_written_to(workspace):
+    fitted = Artifact.load(artifact(workspace, "fit lim"))
+    with mock.patch("studyspec.audit.storage.artifacts._COARSEST_CLOCK_SECONDS", 0):
+        before = (file := fitted.path("lim.safetensors")).stat()
+        while file.stat().st_ctime_ns == before.st_ctime_ns:
+            os.utime(file)
+        flip(file)
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+        with pytest.raises(StudyError, match="was altered"):
+            fitted.path("lim.safetensors")
 
 
 def test_an_upgrade_fails_no_old_workspace(folder, workspace):

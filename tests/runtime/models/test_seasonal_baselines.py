@@ -31,7 +31,10 @@ def test_seasonal_lim_recovers_the_operator_from_stretches_that_start_in_any_mon
     errors = {}
     for name in ("seasonal_lim", "lim"):
         fitted = BASELINES[name].fit(record)
-        found = BASELINES[name].forecast(PATTERNS[:, None], np.full(2, 24_000 + issued), 6, **fitted)
+        patterns = fitted.pop("patterns")
+        found = (
+            BASELINES[name].forecast(PATTERNS[:, None], np.full(2, 24_000 + issued), 6, **fitted) @ patterns
+        )
         errors[name] = np.linalg.norm(found[:, -1] - expected) / np.linalg.norm(expected)
     assert errors["seasonal_lim"] < 0.08 < errors["lim"]
 
