@@ -28,7 +28,7 @@ def evaluate(job: Job[EvaluateSettings]) -> EvaluateSummary:
     settings, series, setup = job.settings, _series(job), Setup.of(job.settings, job.inputs, job.device)
     forecaster, members = forecaster_for(setup), []
     for done, one in enumerate(series, 1):
-        windows, kept = Windows(one, settings.domain), list[Forecast]()
+        windows, kept = Windows(one, settings.domain, with_fields=settings.with_fields), list[Forecast]()
         is_shown = settings.split in ("validation", "test") and done == 1
         keep = kept.append if is_shown else lambda forecast: None
         try:

@@ -97,7 +97,7 @@ class Windows:
     def of_fields(self, fields: Array, batch: slice, groups: Sequence[object] = ()) -> Forecast:
         """From (window, realization, lead, cell), with zero on land."""
         indices = Members.of(self.averaged(self.to_indices(fields), batch), groups)
-        if self.domain.series:
+        if not self.with_fields:
             return Forecast(indices)
         if fields.shape[1] == 1:
             return Forecast(indices, fields[:, 0])

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `validate` starts fast."""
 
+import atexit
+import gc
 import platform
 import signal
 import sys
@@ -34,6 +36,7 @@ def main() -> None:
         )
         sys.exit(2)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as cleanly as on Ctrl-C
+    atexit.register(gc.freeze)  # searching all the libraries' objects for cycles would delay the exit
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack ñ or →
     try:

@@ -155,9 +155,8 @@ class _Compiler:
             bootstrap=self.bootstrap,
         )
         steps, store = (self.steps, self._target()) if self.study.splits.train else self._synthetic_pilot
-        pilots = tuple(
-            steps.evaluations(run, "train")[0] for run in self._built_in(("lim", "persistence"), store)
-        )
+        runs = self._built_in(("lim", "persistence"), store)
+        pilots = tuple(steps.pilot(run, rule.primary.metric) for run in runs)
         return self.steps.once(Step(f"estimate the power of {name}", settings, {"pilot": pilots}))
 
     @cached_property

@@ -125,7 +125,8 @@ def _scoring_seconds(step: Step, timed: StepTime) -> float:
     each = _PER_SCORED_VALUE + _PER_TRANSFORMED_VALUE * (_loads_torch(step) and not networks)
     each += _PER_SPREAD_VALUE * (bool(step.models) and getattr(step.settings, "spread", None) == "field")
     domain = getattr(step.settings, "domain", Domain())
-    window = forward + each * domain.horizon * prod(domain.grid)
+    maps = domain.horizon if getattr(step.settings, "with_fields", True) else 1
+    window = forward + each * maps * prod(domain.grid)
     return _PER_NETWORK * len(networks) + window * step.workload.scored
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 from studyspec.language.folds import error_fold
+from studyspec.language.metrics import metrics_of
 from studyspec.language.schema.domain import TRAIN_TAIL_MONTHS
 from studyspec.language.study import (
     BaselineRun,
@@ -81,6 +82,17 @@ class StepFactory(ModelFactory):
         store = self.shaped(stores[0])
         workload = Workload(scored=member_count(store.spec) * domain.windows(store.train))
         return self.once(Step(label, settings, inputs, workload=workload))
+
+    def pilot(self, run: Run, metric: str) -> Step:
+        """A run's scores on the train months, for `power`. A metric of an index needs no field scored."""
+        (whole,) = self.evaluations(run, "train")
+        if self.study.domain.series or not metrics_of(self.study.domain)[metric].index:
+            return whole
+        settings = whole.settings.model_copy(
+            update={"with_fields": False, "spread": self._spread and "indices"}
+        )
+        inputs = {role: steps for role, steps in whole.inputs.items() if role != "scored_wavelets"}
+        return self.once(Step(f"{whole.label}, indices only", settings, inputs, workload=whole.workload))
 
     def _truth(self, run: Run, split: ScoredSplit) -> Store:
         own, target = run.stores[0], self.study.target

@@ -261,6 +261,7 @@ class EvaluateSettings(Settings):
     """What is `combined`: an ensemble's runs, or one run whose first store is not the truth."""
     spread: Literal["indices", "field"] | None = None
     """How far realizations are scored."""
+    with_fields: bool = True
 
     @property
     def version(self) -> str:

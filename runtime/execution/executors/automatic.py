@@ -10,7 +10,8 @@ from studyspec.runtime.execution.progress import Progress
 from studyspec.runtime.execution.worker import StepRequest
 from studyspec.runtime.gate import DataGate
 
-_PAYBACK = 2  # a further worker must save this many times its start-up
+_PAYBACK = 2  # a further worker needs work for this many times its start-up
+_MARGIN = 1.5  # and together they must save this many times one start-up
 _MEMORY_SHARE = 0.6
 
 
@@ -51,5 +52,7 @@ class Automatic(Executor):
         """How many processes should share these steps."""
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         fitting = int(_MEMORY_SHARE * memory / max(map(cost.memory, cost.shared(times)), default=1))
-        paying = 1 + int(cost.spare_seconds(times) / (_PAYBACK * cost.start_seconds(times)))
-        return max(1, min(self._cores, fitting, paying))
+        spare, start = cost.spare_seconds(times), cost.start_seconds(times)
+        paying = 1 + int(spare / (_PAYBACK * start))
+        workers = max(1, min(self._cores, fitting, paying))
+        return workers if spare * (1 - 1 / workers) >= _MARGIN * start else 1

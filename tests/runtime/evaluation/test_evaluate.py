@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from studyspec.audit.statistics.scores import scores
 from studyspec.errors import InputError, StudyError
 from studyspec.language.schema.domain import Domain
 from studyspec.plan.summaries import EvaluateSummary
+from studyspec.runtime.models.predictor import Predictor
 from studyspec.runtime.stores.arrays import read_array
 from support.steps import SMALL, Steps, curve, stats_of
 
@@ -65,6 +67,16 @@ def test_statistics_agree_with_the_saved_maps(steps, store, run):
     assert stats.issued == tuple(f"1997-{month:02d}" for month in range(4, 10))
     for name, values in expected.items():
         np.testing.assert_allclose(stats.columns[name][0], values, rtol=1e-9, atol=1e-12, err_msg=name)
+
+
+def test_windows_that_share_their_months_get_the_forecasts_that_they_would_alone(steps, store):
+    run = steps.train([store], steps=0)
+    predictor = Predictor.trained(run, {"fit": (store.fit,)}, "cpu")
+    values, months = torch.randn(9, 1, predictor.codec.seen.size), torch.ones(1, dtype=torch.int64)
+    with torch.no_grad():
+        together = predictor.along(values, months.expand(6))
+        alone = torch.cat([predictor(values[None, first : first + 4], months) for first in range(6)])
+    torch.testing.assert_close(together, alone, rtol=1e-4, atol=1e-5)
 
 
 def test_coefficient_errors_of_the_baselines(steps, store):
