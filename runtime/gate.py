@@ -52,13 +52,14 @@ class DataGate:
         self, reading: Reading, permit: Permit, fingerprint: str | None = None
     ) -> Iterator[tuple[str, "NDArray[np.float32]"]]:
         """The values, member by member. Given their fingerprint, it refuses any others."""
-        from studyspec.runtime.sources.read import without_gaps
+        from studyspec.runtime.sources.ocean import fill_gaps
 
         admit(reading, permit)
         digests = {}
         for member, field in self._read(reading):
             digests[member] = field.digest
-            field = field if reading.keeps_gaps else without_gaps(field, reading.source, member)
+            if not (reading.keeps_gaps or reading.source.spec.series):
+                fill_gaps(field.values)
             yield member, field.values.astype("f4", order="C", copy=False)
         if fingerprint not in (None, digest(digests)):
             self._note(reading).unlink(missing_ok=True)
@@ -104,7 +105,7 @@ class DataGate:
         for member in members(reading.source):
             slot = self._address(reading), member
             if not (field := self._kept.get(slot)):
-                field = read(reading.source, member, reading.months, reading.grid, fill=False)
+                field = read(reading.source, member, reading.months, reading.grid)
                 if self._reads_again:
                     self._kept.add(slot, field)
             yield member, field

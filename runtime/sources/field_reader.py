@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,13 @@ from studyspec.runtime.sources.timeline import TimeStep
 from studyspec.runtime.sources.values import Decoder, Values
 
 _BLOCK_VALUES, _LARGEST_BLOCK_VALUES = 8_000_000, 64_000_000
+_BATCH_VALUES = 1 << 17  # keeps the work on a few steps in the processor's cache
+
+
+class Fields(NamedTuple):
+    steps: Sequence[TimeStep]
+    values: Values
+    """By step, level and point of the crop."""
 
 
 def positions(layout: Layout) -> tuple[Degrees, Degrees]:
@@ -76,11 +83,13 @@ class FieldReader:
         length = chunk * max(1, _BLOCK_VALUES // (size * chunk))
         return (list(run) for _, run in groupby(steps, lambda step: step.position // length))
 
-    def fields(self, steps: Sequence[TimeStep]) -> Iterator[tuple[TimeStep, Values]]:
-        """Each step with its values, by level and by point of the crop."""
+    def fields(self, steps: Sequence[TimeStep]) -> Iterator[Fields]:
+        """A few steps at a time, so that a coarse grid's time is not spent on each step's calls."""
         for block in self.blocks(steps):
-            for step, raw in zip(block, self._load(block), strict=True):
-                yield step, self._merged(raw, month_name(step.month))
+            raw = self._load(block)
+            size = max(1, _BATCH_VALUES // raw[0].size)
+            for batch in (slice(first, first + size) for first in range(0, len(block), size)):
+                yield Fields(block[batch], self._merged(raw[batch], block[batch]))
 
     def place(self, level: int, point: int) -> str:
         depth = "" if self._depths is None else f", {self._depths[level]:g} m deep"
@@ -114,21 +123,23 @@ class FieldReader:
         absent = [axis for axis, dim in enumerate(order) if dim not in block.dims]
         return np.expand_dims(block.transpose(*order, missing_dims="ignore").values, absent)
 
-    def _merged(self, raw: NDArray[Any], month: str) -> Values:
-        """One step's values as (level, point), from the first version that has any."""
-        for axis, at in zip((1, 2, 3), (self._levels, self.crop.rows, self.crop.columns), strict=True):
+    def _merged(self, raw: NDArray[Any], steps: Sequence[TimeStep]) -> Values:
+        """Each step's values, from the first version that has any."""
+        for axis, at in zip((2, 3, 4), (self._levels, self.crop.rows, self.crop.columns), strict=True):
             if np.any(np.diff(at) != 1):
                 raw = raw.take(at - at.min(), axis)
-        for version in raw:
-            values = self.decoder(version.reshape(len(version), -1), month, self.place)
-            if len(raw) == 1 or not np.isnan(values).all():
-                break
+        months = np.array([step.month for step in steps])
+        first, *others = raw.reshape(*raw.shape[:3], -1).swapaxes(0, 1)
+        values = self.decoder(first, months, self.place)
+        for version in others:
+            empty = np.isnan(values).all(axis=(1, 2))
+            values[empty] = self.decoder(version[empty], months[empty], self.place)
         return values
 
     def depth_mean(self, values: Values) -> tuple[Values, Values]:
         """The mean over the water that there is, and its metres. A shallow sea counts down to its floor."""
-        total, water = np.zeros((2, values.shape[1]), np.float32)
-        for level, metres in zip(values, self.thickness.values(), strict=True):
+        total, water = np.zeros((2, *values[:, 0].shape), np.float32)
+        for level, metres in zip(values.swapaxes(0, 1), self.thickness.values(), strict=True):
             wet = ~np.isnan(level)
             np.add(total, level * np.float32(metres), out=total, where=wet)
             np.add(water, np.float32(metres), out=water, where=wet)

@@ -1,5 +1,7 @@
 """Telling ocean from land, and filling the few values that an ocean cell lacks."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,12 +24,14 @@ class MissingCounts:
         self._files: list[str] = []
         self._counts: list[int] = []
 
-    def add(self, values: Values, file: str) -> None:
+    def add(self, values: Values, files: Iterable[str]) -> None:
+        """The next months' (month, used point) values, and each one's file."""
         absent = np.isnan(values)
-        self._first_absence[absent & (self._absences == 0)] = len(self._files)
-        self._absences += absent
-        self._files.append(file)
-        self._counts.append(len(values) - int(np.count_nonzero(absent)))
+        new = absent.any(axis=0) & (self._absences == 0)
+        self._first_absence[new] = len(self._files) + absent[:, new].argmax(axis=0)
+        self._absences += absent.sum(axis=0)
+        self._files += files
+        self._counts += (values.shape[1] - absent.sum(axis=1)).tolist()
 
     def check(self, spec: StoreSpec) -> None:
         self._check_months(spec)
@@ -69,15 +73,17 @@ class MissingCounts:
             )
 
 
-def settle_mask(values: Values, spec: StoreSpec, *, fill: bool = True) -> int:
-    """Give every month the same ocean, in place. Returns how many values it filled."""
+def settle_mask(values: Values, spec: StoreSpec) -> None:
+    """Make the cells that are too often missing land in every month, in place."""
+    absent = np.isnan(values).mean(axis=0)
+    values[:, (absent > (spec.missing_tolerance if spec.missing_as_land else 0.5)) & (absent < 1)] = np.nan
+
+
+def fill_gaps(values: Values) -> None:
+    """Estimate what an ocean cell lacks, in place."""
     absent = np.isnan(values)
-    ocean = absent.mean(0) <= (spec.missing_tolerance if spec.missing_as_land else 0.5)
-    values[:, ~ocean] = np.nan
-    holes = absent & ocean & fill
-    if holes.any():
+    if (holes := absent & ~absent.all(axis=0)).any():
         values[holes] = _estimates(values, holes)
-    return int(holes.sum())
 
 
 def _estimates(values: Values, holes: NDArray[np.bool_]) -> list[float]:

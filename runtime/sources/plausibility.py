@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from studyspec.errors import InputError
 from studyspec.months import Months, month_name
-from studyspec.runtime.sources.field_reader import FieldReader
+from studyspec.runtime.sources.field_reader import FieldReader, Fields
 from studyspec.runtime.sources.timeline import TimeStep
 from studyspec.runtime.sources.values import Values
 
@@ -39,15 +39,16 @@ class PlausibilityCheck:
         self._last: _Sample | None = None
         self._wraps, self._large_jumps, self._first_wrap = 0, 0, ""
 
-    def add(self, step: TimeStep, values: Values, reader: FieldReader) -> None:
-        now = _Sample(step, values.take(self._first.crop.used, axis=1))
-        np.fmin(self._low, now.values, out=self._low)
-        np.fmax(self._high, now.values, out=self._high)
-        if not self._last or self._last.step.month != step.month:
-            self._months_present += ~np.isnan(now.values)
+    def add(self, fields: Fields, reader: FieldReader) -> None:
+        steps, values = list(fields.steps), fields.values.take(self._first.crop.used, axis=2)
+        np.fmin(self._low, np.fmin.reduce(values), out=self._low)
+        np.fmax(self._high, np.fmax.reduce(values), out=self._high)
+        months = [self._last.step.month if self._last else -1, *(step.month for step in steps)]
+        self._months_present += (~np.isnan(values))[np.diff(months) != 0].sum(axis=0, dtype=np.int32)
         if self._last:
-            self._check_jumps(self._last, now, reader)
-        self._last = now
+            steps, values = [self._last.step, *steps], np.concatenate([self._last.values[None], values])
+        self._check_jumps(Fields(steps, values), reader)
+        self._last = _Sample(steps[-1], values[-1])
 
     def finish(self) -> None:
         self._check_constants()
@@ -55,16 +56,16 @@ class PlausibilityCheck:
         if self._wraps > self._large_jumps:
             raise InputError(self._first_wrap)
 
-    def _check_jumps(self, before: _Sample, now: _Sample, reader: FieldReader) -> None:
-        jumps, span = np.abs(now.values - before.values), reader.decoder.packed_span
+    def _check_jumps(self, fields: Fields, reader: FieldReader) -> None:
+        jumps, span = np.abs(np.diff(fields.values, axis=0)), reader.decoder.packed_span
         if reader.decoder.is_sea_temperature and (large := jumps > _LARGEST_JUMP_TO_FILL).any():
-            fill = _looks_like_fill(now.values) | _looks_like_fill(before.values)
-            if (impossible := large & (fill | (jumps > _LARGEST_JUMP))).any():
-                raise InputError(_explain_jump(before, now, int(impossible.argmax()), reader))
+            fill = _looks_like_fill(fields.values)
+            if (impossible := large & (fill[1:] | fill[:-1] | (jumps > _LARGEST_JUMP))).any():
+                raise InputError(_explain_jump(fields, impossible, reader))
         if large_count := np.count_nonzero(jumps > span / 3):
             wraps = jumps > span * 2 / 3
             if wraps.any() and not self._wraps:
-                self._first_wrap = _explain_jump(before, now, int(wraps.argmax()), reader)
+                self._first_wrap = _explain_jump(fields, wraps, reader)
             self._wraps += int(wraps.sum())
             self._large_jumps += int(large_count - wraps.sum())
 
@@ -97,8 +98,10 @@ def _place(at: int, reader: FieldReader) -> str:
     return reader.place(level, int(reader.crop.used[point]))
 
 
-def _explain_jump(before: _Sample, now: _Sample, at: int, reader: FieldReader) -> str:
-    """Of the two values, blame one that looks like a fill value, or else the one further from the rest."""
+def _explain_jump(fields: Fields, faulty: NDArray[np.bool_], reader: FieldReader) -> str:
+    """Of the first jump's values, blame one that looks like a fill value, or else the more unusual."""
+    first, at = divmod(int(faulty.argmax()), faulty[0].size)
+    before, now = (_Sample(fields.steps[step], fields.values[step]) for step in (first, first + 1))
     decoder, usual = reader.decoder, np.nanmedian(now.values[at // len(reader.crop.used)])
 
     def is_fill(sample: _Sample) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,6 @@ class Field:
     """Month, row from the south, column from the west. Temperatures are in °C, and land is NaN."""
     digest: str
     """Depends on these months' values in the domain and on the settings, but on no path or file layout."""
-    filled: int = 0
-    """How many ocean values were missing and have been estimated."""
 
 
 def members(source: Source) -> tuple[str, ...]:
@@ -38,8 +36,8 @@ def members(source: Source) -> tuple[str, ...]:
     return source.spec.member_names() or tuple(sorted(files(source)))
 
 
-def read(source: Source, member: str, months: Months, grid: Grid, *, fill: bool = True) -> Field:
-    """Read these months and no others. Without `fill`, an ocean cell keeps its few gaps.
+def read(source: Source, member: str, months: Months, grid: Grid) -> Field:
+    """Read these months and no others. An ocean cell keeps its few gaps.
 
     Raises:
         InputError: if the data is absent or unfit, naming the file, the month and the fix.
@@ -50,17 +48,10 @@ def read(source: Source, member: str, months: Months, grid: Grid, *, fill: bool 
     if spec.series:
         return _read_series(source, member, months, grid.series)
     if not spec.simulator:
-        return read_files(member_files(source)[member], spec.for_member(member), months, grid, fill=fill)
+        return read_files(member_files(source)[member], spec.for_member(member), months, grid)
     settings = [simulator.VERSION, spec.simulator.seed, spec.simulator.shift, spec.quantity == "sst", member]
     values = simulate(spec.simulator, spec.quantity, member, months, grid)
     return Field(values, digest([settings, _request(months, grid)]))
-
-
-def without_gaps(field: Field, source: Source, member: str) -> Field:
-    """What `read` gives with `fill`, from what it gave without. The values change in place."""
-    if source.spec.series or source.spec.simulator:
-        return field
-    return replace(field, filled=settle_mask(field.values, source.spec.for_member(member)))
 
 
 def _read_series(source: Source, member: str, months: Months, names: Sequence[str]) -> Field:
@@ -74,25 +65,24 @@ def _read_series(source: Source, member: str, months: Months, names: Sequence[st
     return Field(values[:, None], hashlib.sha256(request + _bytes(values)).hexdigest())
 
 
-def read_files(
-    files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid, *, fill: bool = True
-) -> Field:
+def read_files(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Field:
     settings = spec.model_dump(mode="json", include=locate.RESULT_SETTINGS)
     content = hashlib.sha256(canonical([locate.VERSION, settings, _request(months, grid)]).encode())
     values = np.empty((len(months), *grid.grid), np.float32)
-    for index, found in enumerate(monthly_maps(files, spec, months, grid)):
-        if index == 0:
+    for found in monthly_maps(files, spec, months, grid):
+        own = Months(found.steps[0].month, found.steps[-1].month)
+        if own.first == months.first:
             missing = MissingCounts(found.crop, months)
             content.update(_bytes(found.crop.lat) + _bytes(found.crop.lon))
         content.update(_bytes(found.values))
-        used = found.values[found.crop.used]
-        missing.add(used, found.step.file)
-        values[index] = found.crop.regrid(used).reshape(grid.grid)
+        used = found.values.take(found.crop.used, axis=1)
+        missing.add(used, (step.file for step in found.steps))
+        values[own.within(months)] = found.crop.regrid(used.T.copy()).T.reshape(-1, *grid.grid)
     missing.check(spec)
-    filled = settle_mask(values, spec, fill=fill)
+    settle_mask(values, spec)
     if np.isnan(values).all(axis=(1, 2)).any():
         raise InputError(f"{label(files)} has no ocean cell in the domain in {months}. Check `domain`.")
-    return Field(values, content.hexdigest(), filled)
+    return Field(values, content.hexdigest())
 
 
 def _request(months: Months, grid: Grid) -> list[Any]:

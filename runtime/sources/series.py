@@ -1,7 +1,7 @@
 """A member's files as one series of monthly fields."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -23,11 +23,10 @@ from studyspec.runtime.sources.values import CELSIUS, Decoder, Values, is_temper
 
 
 @dataclass(frozen=True)
-class CroppedField:
-    """A field at the points of a crop."""
-
-    step: TimeStep
+class CroppedFields:
+    steps: Sequence[TimeStep]
     values: Values
+    """By step and point of the crop."""
     crop: Crop
 
 
@@ -68,22 +67,33 @@ def all_steps(files: Sequence[str], spec: StoreSpec) -> list[TimeStep]:
     return steps
 
 
-def monthly_maps(files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[CroppedField]:
-    """Each month in order, with finer steps averaged."""
+def monthly_maps(
+    files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid
+) -> Iterator[CroppedFields]:
+    """The months in order, a few at a time, with finer steps averaged."""
     steps = schedule(all_steps(files, spec), months, label(files))
-    for _, maps in groupby(_maps(steps, spec, months, grid), lambda found: found.step.month):
-        yield _mean(maps)
+    maps = _maps(steps, spec, months, grid)
+    return maps if len(steps) == len(months) else _monthly_means(maps)
 
 
-def _mean(maps: Iterator[CroppedField]) -> CroppedField:
+def _monthly_means(maps: Iterator[CroppedFields]) -> Iterator[CroppedFields]:
+    singly = (
+        CroppedFields([step], some.values[at, None], some.crop)
+        for some in maps
+        for at, step in enumerate(some.steps)
+    )
+    return (_mean(month) for _, month in groupby(singly, lambda one: one.steps[0].month))
+
+
+def _mean(maps: Iterator[CroppedFields]) -> CroppedFields:
     first = next(maps)
     total, count = first.values, 1
     for other in maps:
         total, count = np.add(total, other.values, dtype=np.float64), count + 1
-    return first if count == 1 else CroppedField(first.step, (total / count).astype(np.float32), first.crop)
+    return replace(first, values=(total / count).astype(np.float32))
 
 
-def _maps(steps: list[TimeStep], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[CroppedField]:
+def _maps(steps: list[TimeStep], spec: StoreSpec, months: Months, grid: Grid) -> Iterator[CroppedFields]:
     cropper, first, floor = Cropper(grid, spec.regrid), None, None
     for file, run in groupby(steps, lambda step: step.file):
         with opened(file) as dataset:
@@ -92,13 +102,14 @@ def _maps(steps: list[TimeStep], spec: StoreSpec, months: Months, grid: Grid) ->
             if first is None:
                 first, plausibility = reader, PlausibilityCheck(reader, file, months)
             _check_alike(reader, first, steps[0].file)
-            for step, levels in reader.fields(list(run)):
-                plausibility.add(step, levels, reader)
-                values = levels[0]
-                if len(levels) > 1:
-                    values, water = reader.depth_mean(levels)
-                    floor = water if floor is None else _check_floor(water, floor, step, reader)
-                yield CroppedField(step, values, first.crop)
+            for fields in reader.fields(list(run)):
+                plausibility.add(fields, reader)
+                values = fields.values[:, 0]
+                if len(reader.thickness) > 1:
+                    values, waters = reader.depth_mean(fields.values)
+                    for step, water in zip(fields.steps, waters, strict=True):
+                        floor = water if floor is None else _check_floor(water, floor, step, reader)
+                yield CroppedFields(fields.steps, values, first.crop)
     plausibility.finish()
 
 

@@ -11,6 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from studyspec.language.schema.stores import StoreSpec
+from studyspec.months import month_name
 from studyspec.runtime.sources.opening import Unreadable
 
 Values = NDArray[np.float32]
@@ -133,14 +134,15 @@ class Decoder:
     def _resolution(self) -> float:
         return resolution(self.attributes, self.dtype)
 
-    def __call__(self, raw: NDArray[Any], month: str, place: Place) -> Values:
-        """Decode one step's (level, point) numbers."""
-        if not raw.any():
+    def __call__(self, raw: NDArray[Any], months: NDArray[np.int_], place: Place) -> Values:
+        """Decode (step, level, point) numbers."""
+        if len(blank := months[~raw.any(axis=(1, 2))]):
             raise Unreadable(
-                f"holds only zeros in {month}. That month was never written: get the file again."
+                f"holds only zeros in {month_name(blank[0])}. "
+                "That month was never written: get the file again."
             )
         values = self._unpacked(raw)
-        return self._masked(self._celsius(values, month, place)) if self.units == CELSIUS else values
+        return self._masked(self._celsius(values, months, place)) if self.units == CELSIUS else values
 
     def means_missing(self, stored: Any) -> bool:
         return bool(np.isnan(self._unpacked(np.array([stored], self.dtype))).all())
@@ -166,14 +168,16 @@ class Decoder:
             values[np.abs(values - np.float32(flag)) <= self._tolerance(flag)] = np.nan
         return values
 
-    def _celsius(self, values: Values, month: str, place: Place) -> Values:
+    def _celsius(self, values: Values, months: NDArray[np.int_], place: Place) -> Values:
         values[values == _ICE_FLAG] = np.nan
-        zero, degree = _SCALES[_scale(self.stated) or ("k" if _like_kelvin(values).any() else "c")]
-        zero *= not self.anomaly
-        celsius = (values - np.float32(zero)) * np.float32(degree) if (zero, degree) != (0, 1) else values
+        stated = _scale(self.stated)
+        zero, degree = map(np.float32, _SCALES[stated or "k"])
+        is_shifted = True if stated else _like_kelvin(values).any(axis=(1, 2), keepdims=True)
+        celsius = values if stated == "c" else (values - zero * is_shifted * (not self.anomaly)) * degree
         coldest, warmest = _OCEAN_RANGE if self.is_sea_temperature else _AIR_RANGE
         if (impossible := (celsius < coldest) | (celsius > warmest)).any():
-            raise Unreadable(self._explain(values, impossible, month, place))
+            step = impossible.any(axis=(1, 2)).argmax()
+            raise Unreadable(self._explain(values[step], impossible[step], month_name(months[step]), place))
         return celsius
 
     def _explain(self, values: Values, impossible: NDArray[np.bool_], month: str, place: Place) -> str:

@@ -13,6 +13,7 @@ from studyspec.language.schema.domain import Grid
 from studyspec.language.schema.stores import SOLE_MEMBER, StoreSpec
 from studyspec.language.source import Source
 from studyspec.months import Months
+from studyspec.runtime.sources.ocean import fill_gaps
 from studyspec.runtime.sources.read import read
 
 MONTHS = Months.parse("2007-07..2008-06")
@@ -25,7 +26,9 @@ def source(folder, **settings):
 
 
 def load(folder, months=MONTHS, grid=None, member=SOLE_MEMBER, **settings):
-    return read(source(folder, **settings), member, months, grid or Grid())
+    field = read(source(folder, **settings), member, months, grid or Grid())
+    fill_gaps(field.values)
+    return field
 
 
 def record(months=MONTHS, step=4.0, seed=0):

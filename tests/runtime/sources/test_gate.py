@@ -35,4 +35,4 @@ def test_a_source_is_decoded_once(tmp_path, monkeypatch, memory):
         ((_, with_gaps),) = gate.fields(replace(reading, keeps_gaps=True), Permit(), fingerprint)
     assert reads.call_count == 1
     np.testing.assert_array_equal(whole, filled.values)
-    assert np.isnan(with_gaps).sum() - np.isnan(whole).sum() == filled.filled > 0
+    assert np.isnan(with_gaps[5]).sum() > np.isnan(whole[5]).sum() == np.isnan(with_gaps[4]).sum()

@@ -178,7 +178,7 @@ def test_a_rare_hole_is_filled_from_its_own_month(tmp_path):
     whole = load(tmp_path, months, **clean(data, tmp_path)).values
     data.sst.loc[{"time": months.first + 50, "lat": [0, 4], "lon": [200, 204]}] = np.nan
     field = load(tmp_path, months, **clean(data, tmp_path))
-    assert field.filled > 0
+    assert not np.array_equal(field.values, whole, equal_nan=True)
     np.testing.assert_array_equal(np.isnan(field.values), np.isnan(whole))
     np.testing.assert_allclose(field.values, whole, atol=1)
 
@@ -197,3 +197,21 @@ def test_temperatures_come_in_celsius(tmp_path, units, name, convert, offset):
     expected = load(tmp_path, **clean(data, tmp_path)).values + offset
     data = convert(data.sst).assign_attrs(units=units).to_dataset(name=name)
     np.testing.assert_allclose(load(tmp_path, **clean(data, tmp_path)).values, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("planted", [28.0, np.nan, 0.0, 49.5, 300.0])
+def test_values_and_refusals_do_not_depend_on_how_many_steps_are_taken_at_once(
+    tmp_path, monkeypatch, planted
+):
+    data = record()
+    data.sst[8:, 9, 50] = planted
+    settings, outcomes = clean(data, tmp_path), set()
+    for size in (1, 3000, 10**6):
+        monkeypatch.setattr("studyspec.runtime.sources.field_reader._BATCH_VALUES", size)
+        try:
+            field = load(tmp_path, **settings)
+            outcomes.add((field.digest, field.values.tobytes()))
+        except InputError as error:
+            outcomes.add(str(error))
+    (outcome,) = outcomes
+    assert isinstance(outcome, str) == (planted != 28)
