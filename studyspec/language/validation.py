@@ -78,6 +78,8 @@ def _explain(document: Document, error: ErrorDetails) -> tuple[str, str]:
         return f"`{_short(value)}` is not allowed here", fix
     if kind == "value_error":
         return str(error["ctx"]["error"]), f"Correct `{key}`."
+    if kind == "too_long":
+        return f"`{key}` has too many entries", f"Give at most {error['ctx']['max_length']}."
     if kind in _EXPECTED:
         return f"`{key}` cannot be {_describe(value)}", f"Write {_EXPECTED[kind]}."
     return f"`{key}` cannot be {_describe(value)}", re.sub(r"^\w+ should", "It should", error["msg"]) + "."

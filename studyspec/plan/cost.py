@@ -23,7 +23,7 @@ _PER_SCORED_VALUE = 1.2e-8
 _PER_SPREAD_VALUE = 1.5e-7  # the field's CRPS, for about ten realizations
 _PER_OUTSIDE_BYTE = 8e-9  # to import a file of forecasts, and again to score it
 _PER_STEP = 0.02
-_PER_NETWORK = 0.1
+_PER_NETWORK, _PER_SMALL_NETWORK = 0.1, 0.01
 _PER_ESTIMATOR = 0.3
 _REPORTING = 2.0
 _WAVELET_CHANNELS = 37
@@ -127,7 +127,8 @@ def _scoring_seconds(step: Step, timed: StepTime) -> float:
     domain = getattr(step.settings, "domain", Domain())
     maps = domain.horizon if getattr(step.settings, "with_fields", True) else 1
     window = forward + each * maps * prod(domain.grid)
-    return _PER_NETWORK * len(networks) + window * step.workload.scored
+    loading = sum(_PER_NETWORK if one.model.sees_maps else _PER_SMALL_NETWORK for one in networks)
+    return loading + window * step.workload.scored
 
 
 def _training_seconds(settings: TrainSettings, windows: Workload, each: float) -> float:

@@ -141,7 +141,9 @@ class StepFactory(ModelFactory):
 
     def _own_inputs(self, run: Run, model: Step | None, part: Part) -> Inputs:
         is_trained = isinstance(run, TrainedRun)
-        wavelets = run.uses_wavelets if isinstance(run, TrainedRun) else self._scores_coefficients
+        wavelets = (
+            run.uses_wavelets if isinstance(run, TrainedRun) else self._scores_coefficients(run.stores[0])
+        )
         inputs = self.data(run.stores, "scored", part, wavelets=wavelets and (is_trained or not run.indices))
         if model:
             inputs |= {"model": (model,)} | {
@@ -166,15 +168,16 @@ class StepFactory(ModelFactory):
         months = scored.months.tail(settings.tail) if split == "train_tail" else scored.months
         return Workload(scored=members * run.domain.windows(months))
 
-    @cached_property
-    def _scores_coefficients(self) -> bool:
+    def _scores_coefficients(self, store: Store) -> bool:
         """Other runs are transformed only where a wavelet network, a rule or a test needs them to be."""
-        has_wavelets = any(
-            run.uses_wavelets and not run.indices for run in trained_among(self.study.reached_runs())
-        )
-        return self.study.domain.in_eights and (
-            has_wavelets or "coefficient_rmse" in self.study.named_metrics
-        )
+        is_target = self.study.target and store.same_truth(self.study.target)
+        has_rival = any(is_target or store in run.stores for run in self._wavelet_networks)
+        return self.study.domain.in_eights and (has_rival or "coefficient_rmse" in self.study.named_metrics)
+
+    @cached_property
+    def _wavelet_networks(self) -> list[TrainedRun]:
+        runs = trained_among(self.study.reached_runs())
+        return [run for run in runs if run.uses_wavelets and not run.indices]
 
     @cached_property
     def _spread(self) -> Literal["indices", "field"] | None:

@@ -164,7 +164,7 @@ class Domain(Grid):
     context: Annotated[Count, Field(le=60)] = Field(12, description="Months that a forecast sees.")
     horizon: Annotated[Count, Field(le=60)] = Field(14, description="Months that it predicts.")
     indices: Annotated[dict[Name, Index], WithNino34Box] = Field(
-        {}, max_length=20, description="Index boxes besides `nino34`, and the settings of any index."
+        {}, max_length=100, description="Index boxes besides `nino34`, and the settings of any index."
     )
 
     def space(self) -> Grid:

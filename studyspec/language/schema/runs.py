@@ -133,7 +133,7 @@ class RunSpec(Protocol):
     head: Literal["keep", "zero_output"] = Field("keep", description="`zero_output` starts at persistence.")
     reinitialize: Names = Field((), description="Tensor groups or patterns that are not loaded.")
     seed: Seed = Field(0, description="Seeds initial values, sampling, masks and dropout.")
-    seeds: Annotated[tuple[Seed, ...], Field(max_length=20), Distinct] = Field(
+    seeds: Annotated[tuple[Seed, ...], Field(max_length=100), Distinct] = Field(
         (), description="Replicates, instead of `seed`. Their scores are averaged."
     )
     vary: dict[str, Annotated[tuple[JsonValue, ...], Field(min_length=2), Distinct]] = Field(
