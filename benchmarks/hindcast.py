@@ -8,6 +8,7 @@ time to the verdict ends with the ledger's last entry, before those three files.
 import json
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median_low
 from string import Template
@@ -15,12 +16,13 @@ from string import Template
 import numpy as np
 
 from benchmarks import ROOT
-from benchmarks.measuring import Effort, Row, apart, speedup
+from benchmarks.measuring import Effort, Row, apart, race, speedup
 from benchmarks.processes import Usage, run
 from benchmarks.studies import estimates, execute, query, record
 from studyspec.months import Months
 
 STEPS = 100
+OPENING = "import sys, scipy.linalg, xarray; xarray.open_dataset(sys.argv[1])"
 STUDY = Template("""\
 studyspec: 1
 study: hindcast
@@ -115,6 +117,8 @@ def linear(effort: Effort) -> Iterator[Row]:
     check_scores(folder, found["scores"])
     check_intervals(folder, found["intervals"])
     yield from times(name, usage, verdict, median_low(theirs), "xarray, NumPy and `arch`", target=5)
+    (floor,) = race(effort, partial(run, [sys.executable, "-c", OPENING, path], ROOT))
+    yield speedup("Starting Python and opening the file", floor, median_low(theirs), "the whole script", 5)
     yield from estimates(name, spec + LINEAR, usage)
 
 

@@ -4,7 +4,7 @@
     make bench SECTIONS="training evaluation"
 
 A time is the median of rounds in which the two sides take turns. OMP_NUM_THREADS sets the threads of both.
-`hindcast`, `grid`, `outside` and `reports` take one round.
+`hindcast`, `grid`, `outside`, `reports`, `features` and `interfaces` take one round.
 """
 
 import argparse
@@ -27,6 +27,7 @@ SECTIONS = {
     "bootstrap": "bootstrap:rows",
     "commands": "commands:rows",
     "shapes": "training:other_shapes",
+    "operations": "operations:rows",
     "compare": "ensembles:rows",
     "linear": "hindcast:linear",
     "hindcast": "hindcast:with_network",

@@ -90,8 +90,10 @@ def _fit(context: ReportContext, store: StoreRecord) -> FitSettings | None:
 
 
 def _base_period(context: ReportContext, store: StoreRecord, fit: FitSettings | None) -> str:
-    folds = context.record.splits.folds
-    if not folds or folds.scheme == "fixed" or store.simulated:
+    splits = context.record.splits
+    reaches_folds = not store.simulated and store.months.last >= splits.validation.first
+    is_cut = store.allowed_use == "observed" or reaches_folds
+    if not splits.folds or splits.folds.scheme == "fixed" or not is_cut:
         return words.span(fit.climatology) if fit else "the fitted months"
     if isinstance(store.climatology, LatestYears):
         return f"the latest {store.climatology.years} years on which each fold is fitted"

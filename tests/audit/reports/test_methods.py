@@ -52,3 +52,12 @@ def test_a_hindcast_of_a_centred_mean_states_its_trend_folds_and_leads(plain):
     # That the last lead has no centred mean is no gap.
     assert "starts in" not in text + printed
     assert "`" not in text and "Error by place" not in text
+
+
+@pytest.mark.usefixtures("no_reports")
+def test_a_hindcast_of_the_simulator_has_each_folds_own_climatology(plain):
+    header = HEADER.replace("test: 2010..2013", "folds: {scheme: rolling, months: 24}")
+    look = "consultations: {first: {reference: persistence, candidates: [zero], thresholds: adoption}}\n"
+    plain.write(header, "stores: {sst: {simulator: {}, allowed_use: observed}}\n", look)
+    plain.run("execute")
+    assert "climatology of the months on which each fold is fitted" in visible(html_text(evidence_of(plain)))
