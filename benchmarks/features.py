@@ -119,6 +119,12 @@ def field_spread(count: int) -> dict:
     return study("climatology", metric="crps", splits=splits, baselines=["damped_persistence", "climatology"])
 
 
+def blend_spread(members: int) -> dict:
+    blend = {"blend": {"of": ["lim", "climatology"]}}
+    splits = {"train": f"{2002 - members // 2}..2001", "validation": "2002..2020"}
+    return study("blend", metric="crps", splits=splits, ensembles=blend)
+
+
 def table(members: int) -> dict:
     starts = pd.period_range("1982-01", "2020-12", freq="M")
     rows = pd.MultiIndex.from_product(
@@ -152,6 +158,7 @@ FEATURES = (
     Feature("A sweep of {} options", 3, sweep),
     Feature("A dressed ensemble of {} seeds in 9 folds", 3, ensemble),
     Feature("The field's CRPS of {} members", 15, field_spread),
+    Feature("The field's CRPS of a blend of {} members", 20, blend_spread),
     Feature("A debiased table of {} members in 9 folds", 10, table),
     Feature("{} resamples", 10_000, resamples),
 )

@@ -11,7 +11,7 @@ from studyspec.audit.storage.workspace import Workspace
 from studyspec.errors import GovernanceError, InputError
 from studyspec.hashing import digest
 from studyspec.plan.steps import Permit, Reading
-from studyspec.runtime.sources.locate import signature
+from studyspec.runtime.sources.locate import listing, signature
 
 if TYPE_CHECKING:
     import numpy as np
@@ -47,6 +47,13 @@ class DataGate:
         if self._may_write:
             write_text(note, json.dumps(self._fingerprints[note]))
         return self._fingerprints[note]
+
+    def files_to_read(self, reading: Reading) -> int:
+        """For its fingerprint: none, once that is known."""
+        source, note = reading.source, self._note(reading)
+        if source.spec.simulator or note in self._fingerprints or note.is_file():
+            return 0
+        return sum(map(len, listing(source).values()))
 
     def fields(
         self, reading: Reading, permit: Permit, fingerprint: str | None = None

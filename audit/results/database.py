@@ -78,9 +78,11 @@ def fill(connection: duckdb.DuckDBPyConnection, ledger: Ledger, studies: Sequenc
 
 def _insert(connection: duckdb.DuckDBPyConnection, name: str, rows: pa.Table) -> None:
     known = set(connection.table(name).columns)
-    for column in (column for column in rows.column_names if column not in known):
-        assert name == "window_stats" and column.isidentifier()
-        connection.execute(f'ALTER TABLE window_stats ADD COLUMN "{column}" DOUBLE')
+    if further := [column for column in rows.column_names if column not in known]:
+        assert name == "window_stats" and all(column.isidentifier() for column in further)
+        # All at once: a hundred indices bring a thousand columns, and each ALTER copies the table's layout.
+        columns = ", ".join(f'NULL::DOUBLE AS "{column}"' for column in further)
+        connection.execute(f"CREATE OR REPLACE TABLE window_stats AS SELECT *, {columns} FROM window_stats")
     connection.register("incoming", rows)
     connection.execute(f"INSERT INTO {name} BY NAME FROM incoming")
     connection.unregister("incoming")

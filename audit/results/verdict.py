@@ -192,4 +192,6 @@ def _heading(result: Result, comparison: str | None = None) -> str:
 
 
 def _signed(value: float) -> str:
+    if abs(value) >= 1000:
+        return f"{value:+.4g}"
     return f"{value:+.1e}" if 0 < abs(value) < 5e-4 else f"{value:+.4f}"

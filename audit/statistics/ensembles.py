@@ -6,7 +6,7 @@ correction is made within each run alone.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -66,10 +66,12 @@ class Members:
         return self._average(self.values)
 
     def pieces(self, cells: int) -> Iterator[tuple[slice, "Members"]]:
-        """Of maps, this many cells at a time."""
+        """Of maps, this many cells at a time, and without the realizations that are absent throughout."""
+        kept = np.flatnonzero(self.weights.swapaxes(0, 1).reshape(self.size, -1).any(axis=1))
+        runs = tuple(np.take(self.runs, kept).tolist()) if self.runs else ()
         for first in range(0, self.values.shape[-1], cells):
             piece = slice(first, first + cells)
-            yield piece, replace(self, values=self.values[..., piece])
+            yield piece, Members(self.values[..., piece].take(kept, axis=1), self.weights[:, kept], runs)
 
     def crps(self, observed: Array) -> Array:
         """The fair CRPS, which does not depend on the ensemble's size. For one member, the absolute error."""
@@ -101,7 +103,7 @@ class Members:
         return np.asarray(1 / np.square(self.weights).sum(1))
 
     def _average(self, values: Array) -> Array:
-        return np.asarray((values * self.weights).sum(1))
+        return _weighted_sum(values, self.weights)
 
     @property
     def _plain_variance(self) -> Array:
@@ -110,18 +112,26 @@ class Members:
     @cached_property
     def _half_distance(self) -> Array:
         """Between two draws, which may be the same member."""
-        values, weights = np.sort(self.values, axis=1), self.weights
-        if (np.ptp(weights, axis=1) > 0).any():  # equal weights need no reordering, which is the slow part
-            order = self.values.argsort(axis=1)
-            weights = np.take_along_axis(np.broadcast_to(weights, order.shape), order, 1)
+        values, weights = self.values, self.weights
+        if (np.ptp(weights, axis=1) > 0).any():
+            order = values.argsort(axis=1)
+            values, weights = (
+                np.take_along_axis(one, order, 1) for one in np.broadcast_arrays(values, weights)
+            )
+        else:  # equal weights need no reordering, which is the slow part
+            values = np.sort(values, axis=1)
         # In order, a member lies above the weight before it, and below the weight after it.
-        return np.asarray((weights * values * (2 * weights.cumsum(1) - weights - 1)).sum(1))
+        return _weighted_sum(values, weights * (2 * weights.cumsum(1) - weights - 1))
 
     def _correction(self, spread: Callable[["Members"], Any]) -> Any:
         """What a measure of spread between two draws lacks, because they may be the same member."""
         if len(runs := set(self.runs)) < 2:
             others = self.effective_size - 1
             return spread(self) * (others > 1e-6) / np.maximum(others, 1e-6)
-        own = (np.array(self.runs) == run for run in runs)
-        parts = (Members(self.values[:, one], self.weights[:, one] * len(runs)) for one in own)
+        own = (np.flatnonzero(np.array(self.runs) == run) for run in runs)
+        parts = (Members(self.values.take(one, axis=1), self.weights[:, one] * len(runs)) for one in own)
         return sum(part._correction(spread) for part in parts) / len(runs) ** 2
+
+
+def _weighted_sum(values: Array, weights: Array) -> Array:
+    return np.asarray(np.einsum("wr...,wr...->w...", values, weights))

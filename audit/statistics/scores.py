@@ -3,7 +3,7 @@
 A score weighs the windows equally, a resample by how often it drew them, and an interval tilts those weights.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from studyspec.audit.statistics.coverage import shared_coverage
 from studyspec.audit.statistics.records import Array, WindowStats
 from studyspec.errors import InputError
 from studyspec.language.metrics import Metric, Values, metrics_of
-from studyspec.language.schema.domain import Domain
+from studyspec.language.schema.domain import Domain, Index
 from studyspec.months import Months
 
 
@@ -27,9 +27,14 @@ class Scorer:
     def of(cls, name: str, domain: Domain, leads: tuple[int, int] | None = None) -> "Scorer":
         if name not in (known := metrics_of(domain)):
             raise InputError(f"there is no metric {name!r} on this domain; choose from {', '.join(known)}")
-        metric = known[name]
+        return cls.on(known[name], domain.scored_indices(), leads)
+
+    @classmethod
+    def on(
+        cls, metric: Metric, indices: Mapping[str, Index], leads: tuple[int, int] | None = None
+    ) -> "Scorer":
         if metric.index and metric.index_leads and not leads:
-            leads = domain.scored_indices()[metric.index].leads
+            leads = indices[metric.index].leads
         return cls(metric, slice(leads[0] - 1, leads[1]) if leads else slice(None))
 
     def on_shared(self, runs: Sequence[WindowStats]) -> tuple["Scorer", list[WindowStats]]:
@@ -71,7 +76,8 @@ class Scorer:
 
 
 def scorers(domain: Domain) -> dict[str, Scorer]:
-    return {name: Scorer.of(name, domain) for name in metrics_of(domain)}
+    indices = domain.scored_indices()
+    return {name: Scorer.on(metric, indices) for name, metric in metrics_of(domain).items()}
 
 
 def applied(formula: Callable[..., Array], means: Array) -> Array:

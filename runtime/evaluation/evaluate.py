@@ -25,33 +25,49 @@ from studyspec.runtime.stores.series import Series, of_split, open_stores, side_
 
 
 def evaluate(job: Job[EvaluateSettings]) -> EvaluateSummary:
-    settings, series, setup = job.settings, _series(job), Setup.of(job.settings, job.inputs, job.device)
-    forecaster, members = forecaster_for(setup), []
-    for done, one in enumerate(series, 1):
-        windows, kept = Windows(one, settings.domain, with_fields=settings.with_fields), list[Forecast]()
-        is_shown = settings.split in ("validation", "test") and done == 1
-        keep = kept.append if is_shown else lambda forecast: None
-        try:
-            members.append(measure(forecaster, windows, setup, keep, job.nudge))
-        except StudyError as error:
-            raise type(error)(f"{job.label}: {error}") from None
-        if kept:
-            _save(kept, windows, setup, job.out)
-        job.progress(done, len(series))
+    series, setup = _series(job), Setup.of(job.settings, job.inputs, job.device)
+    forecaster = forecaster_for(setup)
+    try:
+        members = [_member(job, forecaster, setup, series, position) for position in range(len(series))]
+    except StudyError as error:
+        raise type(error)(f"{job.label}: {error}") from None
     stats = WindowStats.of_members(members)
     stats.write(job.out / RECORDS)
     return EvaluateSummary(members=stats.members, windows=len(stats.issued), months=series[0].months)
 
 
+def _member(
+    job: Job[EvaluateSettings], forecaster: Forecaster, setup: Setup, series: Sequence[Series], position: int
+) -> WindowStats:
+    """The first member's forecasts of validation and test months are kept."""
+    settings, kept = job.settings, list[Forecast]()
+    windows = Windows(series[position], settings.domain, with_fields=settings.with_fields)
+
+    def scored(batch: slice, forecast: Forecast) -> None:
+        if settings.split in ("validation", "test") and not position:
+            kept.append(replace(forecast, fields=None, crps=None))
+        job.progress(position * len(windows) + batch.stop, len(series) * len(windows))
+
+    stats = measure(forecaster, windows, setup, scored, job.nudge)
+    if kept:
+        _save(kept, windows, setup, job.out)
+    return stats
+
+
 def measure(
-    forecaster: Forecaster, windows: Windows, setup: Setup, keep: Callable[[Forecast], None], nudge: float = 0
+    forecaster: Forecaster,
+    windows: Windows,
+    setup: Setup,
+    scored: Callable[[slice, Forecast], None] = lambda batch, forecast: None,
+    nudge: float = 0,
 ) -> WindowStats:
     forecasts, batches, shift = forecaster(windows), [], nudge * windows.monthly.std(axis=0)
     edges = category_edges(setup, windows) if setup.spread else None
     coefficients = (
         _coefficient_errors(windows) if windows.series.has_wavelets and setup.kind != "network" else None
     )
-    for batch in windows.batches():
+    # A field's realizations are large, but a network has only one.
+    for batch in windows.batches(1 if setup.spread == "field" and setup.kind != "network" else None):
         forecast = forecasts(batch)
         columns = mean_columns(forecast, windows, batch)
         if forecast.coefficient_mse is not None:
@@ -64,7 +80,7 @@ def measure(
         if setup.spread == "field":
             columns |= field_crps(forecast, windows, batch)
         batches.append(columns)
-        keep(replace(forecast, fields=None, crps=None))
+        scored(batch, forecast)
     return window_stats(windows, batches)
 
 

@@ -126,7 +126,7 @@ class PastErrors:
 
 def _centred(errors: Members, mean: Array) -> Members:
     """The mean stays the run's own. Where it has no past errors, it is absent."""
-    return Members(errors.values + (mean - errors.mean)[:, None], errors.weights)
+    return Members(errors.values + (mean - errors.mean)[:, None].astype(errors.values.dtype), errors.weights)
 
 
 def with_noise(forecaster: Forecaster, setup: Setup) -> Forecaster:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
@@ -14,12 +15,15 @@ from studyspec.months import Months, month_name
 from studyspec.runtime.sources.field_reader import Cropper, FieldReader
 from studyspec.runtime.sources.indices.store import stated_by_series
 from studyspec.runtime.sources.layout import find_layout
+from studyspec.runtime.sources.locate import file_stamp
 from studyspec.runtime.sources.members import label, member_files
 from studyspec.runtime.sources.opening import Unreadable, is_table, opened
 from studyspec.runtime.sources.plausibility import PlausibilityCheck
 from studyspec.runtime.sources.regrid.crop import Crop
 from studyspec.runtime.sources.timeline import TimeStep, schedule, steps_of
 from studyspec.runtime.sources.values import CELSIUS, Decoder, Values, is_temperature
+
+_last_dated: dict[object, list[TimeStep]] = {}
 
 
 @dataclass(frozen=True)
@@ -67,11 +71,21 @@ def all_steps(files: Sequence[str], spec: StoreSpec) -> list[TimeStep]:
     return steps
 
 
+def _known_steps(files: Sequence[str], spec: StoreSpec) -> list[TimeStep]:
+    """Each split needs the dates of every file, of perhaps thousands. A Zarr folder has no such stamp."""
+    if not all(Path(file).is_file() for file in files):
+        return all_steps(files, spec)
+    if (key := (spec.model_dump_json(), *files, *map(file_stamp, files))) not in _last_dated:
+        _last_dated.clear()
+        _last_dated[key] = all_steps(files, spec)
+    return _last_dated[key]
+
+
 def monthly_maps(
     files: Sequence[str], spec: StoreSpec, months: Months, grid: Grid
 ) -> Iterator[CroppedFields]:
     """The months in order, a few at a time, with finer steps averaged."""
-    steps = schedule(all_steps(files, spec), months, label(files))
+    steps = schedule(_known_steps(files, spec), months, label(files))
     maps = _maps(steps, spec, months, grid)
     return maps if len(steps) == len(months) else _monthly_means(maps)
 

@@ -67,7 +67,7 @@ def _sweep(
     members, setup = [Windows(one, domain) for one in selection], Setup("persistence", {})
 
     def scored(forecaster: Forecaster) -> Scores:
-        found = [measure(forecaster, windows, setup, lambda forecast: None) for windows in members]
+        found = [measure(forecaster, windows, setup) for windows in members]
         return scores(WindowStats.of_members(found), domain)
 
     rule, found = Rule.of(job.settings, scored(forecaster_for(setup))), []

@@ -2,15 +2,20 @@
 
 from studyspec.audit.governance.goals import next_in_words
 from studyspec.audit.governance.state import StudyState
-from studyspec.cli.terminal import print_table
+from studyspec.cli.terminal import note, print_table
 from studyspec.language.folds import FOLDED_SPLITS, folds_of, issue_months
 from studyspec.language.study import STOP, Store
 from studyspec.months import Months
 from studyspec.plan.plan import Plan
 from studyspec.plan.settings import TrainSettings
-from studyspec.runtime.execution.progress import duration
+from studyspec.runtime.execution.progress import Progress, duration
 from studyspec.runtime.models.modes import expected_mode
 from studyspec.workflow.preview import Preview, StepPreview
+
+
+class Notes(Progress):
+    def note(self, message: str) -> None:
+        note(message)
 
 
 def print_preview(preview: Preview) -> None:
@@ -22,8 +27,8 @@ def print_preview(preview: Preview) -> None:
         print_table(header, (_step_row(step, preview.device) for step in study.steps), indent="  ")
         _print_consultations(study.state)
         print()
-    for note in preview.notes:
-        print(note)
+    for line in preview.notes:
+        print(line)
     pending = [step for study in preview.studies for step in study.steps if step.seconds]
     further = preview.possible.seconds - preview.certain.seconds
     print(f"Device: {preview.device}. ", end="")

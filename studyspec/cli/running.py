@@ -36,13 +36,13 @@ def plan(
     allow_code: AllowCode = False,
 ) -> None:
     """Show the steps and branches, what is cached, and what the rest should cost."""
-    from studyspec.cli.preview import print_preview
+    from studyspec.cli.preview import Notes, print_preview
     from studyspec.language.load import load
     from studyspec.workflow.preview import preview
 
     study = load(spec)
     options = options_for(study, workspace, data, device, rehearse).recalling_data(study.name)
-    print_preview(preview(study, replace(options, allow_code=allow_code)))
+    print_preview(preview(study, replace(options, allow_code=allow_code, progress=Notes())))
 
 
 def power(spec: SpecPath = DEFAULT_SPEC, data: DataDir = None, workspace: WorkspaceDir = None) -> None:

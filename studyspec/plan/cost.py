@@ -7,7 +7,13 @@ from math import prod
 from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.models import EarthformerSpec, MlpSpec
 from studyspec.language.windows import member_count
-from studyspec.plan.settings import EstimatorSettings, ModelSettings, ModeSettings, TrainSettings
+from studyspec.plan.settings import (
+    EstimatorSettings,
+    EvaluateSettings,
+    ModelSettings,
+    ModeSettings,
+    TrainSettings,
+)
 from studyspec.plan.steps import Step, Workload
 
 # Seconds on two CPU cores for one window of the 24×48 grid, as a polynomial in the Earthformer's width.
@@ -20,7 +26,8 @@ _FORWARD_SHARE = 0.25
 _PER_STORED_VALUE = 3e-8
 _PER_TRANSFORMED_VALUE = 1e-7
 _PER_SCORED_VALUE = 1.2e-8
-_PER_SPREAD_VALUE = 1.5e-7  # the field's CRPS, for about ten realizations
+_PER_SORTED_VALUE = 2e-8  # of each realization, for the field's CRPS
+_PER_INDEX_VALUE = {False: 4e-7, True: 2.4e-6}  # without spread, and with it
 _PER_OUTSIDE_BYTE = 8e-9  # to import a file of forecasts, and again to score it
 _PER_STEP = 0.02
 _PER_NETWORK, _PER_SMALL_NETWORK = 0.1, 0.01
@@ -103,6 +110,10 @@ def memory(step: Step) -> float:
     """Bytes: the libraries, the stores that stay resident, and a batch's activations."""
     settings, libraries = step.settings, _LIBRARY_BYTES[_loads_torch(step)]
     resident = 0 if step.reading else _BYTES_PER_VALUE[_loads_torch(step)] * _values(step)
+    if isinstance(settings, EvaluateSettings) and settings.spread == "field" and step.models:
+        # A linear model keeps its error in every fitted window, in pieces and then joined.
+        errors = len(step.inputs["fitted"][0].months) * settings.domain.horizon * prod(settings.domain.grid)
+        resident += 4 * errors * (1 + sum(one.kind in ("baseline", "estimator") for one in step.models))
     if not isinstance(settings, TrainSettings) or not settings.model.sees_maps:
         return libraries + (resident / 20 if isinstance(settings, ModelSettings | ModeSettings) else resident)
     width = settings.model.width if isinstance(settings.model, EarthformerSpec) else 1
@@ -123,12 +134,19 @@ def _scoring_seconds(step: Step, timed: StepTime) -> float:
     networks = [one.settings.options()[0] for one in step.models if isinstance(one.settings, TrainSettings)]
     forward = _FORWARD_SHARE * sum(timed(one) / one.protocol.batch for one in networks)
     each = _PER_SCORED_VALUE + _PER_TRANSFORMED_VALUE * (_loads_torch(step) and not networks)
-    each += _PER_SPREAD_VALUE * (bool(step.models) and getattr(step.settings, "spread", None) == "field")
-    domain = getattr(step.settings, "domain", Domain())
+    domain, spread = getattr(step.settings, "domain", Domain()), getattr(step.settings, "spread", None)
+    each += _PER_SORTED_VALUE * _realizations(step) if spread == "field" else 0
     maps = domain.horizon if getattr(step.settings, "with_fields", True) else 1
     window = forward + each * maps * prod(domain.grid)
+    window += _PER_INDEX_VALUE[bool(spread)] * domain.horizon * len(domain.scored_indices())
     loading = sum(_PER_NETWORK if one.model.sees_maps else _PER_SMALL_NETWORK for one in networks)
     return loading + window * step.workload.scored
+
+
+def _realizations(step: Step) -> int:
+    """Roughly. In an ensemble, a run that is no network has one for each fitted year."""
+    years, combined = len(step.inputs["fitted"][0].months) // 12, getattr(step.settings, "realizations", ())
+    return sum(1 if one.forecaster == "network" else years for one in combined) or 8 * bool(step.models)
 
 
 def _training_seconds(settings: TrainSettings, windows: Workload, each: float) -> float:
@@ -151,7 +169,7 @@ def _values(step: Step) -> int:
     if step.reading:
         sizes = [(step.reading, step.reading.months)]
     else:
-        parts = [one for one in (step, *step.needs()) if one.kind in ("store", "anomalies")]
+        parts = [one for one in {step, *step.needs()} if one.kind in ("store", "anomalies")]
         sizes = [(part.readings[0], part.months) for part in parts]
     return sum(member_count(r.source.spec) * len(months) * prod(r.grid.grid) for r, months in sizes)
 

@@ -30,6 +30,8 @@ from studyspec.runtime.execution.speeds import Speeds
 from studyspec.runtime.execution.worker import StepRequest
 from studyspec.runtime.gate import DataGate
 
+_MANY_FILES = 100
+
 
 @dataclass(frozen=True)
 class Options:
@@ -130,7 +132,12 @@ class Context:
         return checking_permit(self.ledger, self.seals, reading.months, reading.part)
 
     def fingerprint(self, reading: Reading) -> str:
-        return self.gate.fingerprint(reading, self.checking_permit(reading))
+        permit = self.checking_permit(reading)
+        if (files := self.gate.files_to_read(reading)) >= _MANY_FILES:
+            self.progress.note(
+                f"Checking {reading.months} in the {files:,} files of `{reading.source.name}`."
+            )
+        return self.gate.fingerprint(reading, permit)
 
     def record(self, event: Event) -> Event:
         """Append an entry if the rules allow it, once all that it rests on is safely kept."""

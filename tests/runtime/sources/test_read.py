@@ -215,3 +215,9 @@ def test_values_and_refusals_do_not_depend_on_how_many_steps_are_taken_at_once(
             outcomes.add(str(error))
     (outcome,) = outcomes
     assert isinstance(outcome, str) == (planted != 28)
+
+
+def test_a_files_dates_are_read_again_once_it_changes(tmp_path):
+    load(tmp_path, **clean(record(), tmp_path))
+    later = Months(MONTHS.first + 12, MONTHS.last + 24)
+    assert len(load(tmp_path, later, **clean(record(later), tmp_path)).values) == len(later)
