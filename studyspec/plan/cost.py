@@ -8,6 +8,7 @@ from studyspec.language.schema.domain import Domain
 from studyspec.language.schema.models import EarthformerSpec, MlpSpec
 from studyspec.language.windows import member_count
 from studyspec.plan.settings import (
+    BaselineSettings,
     EstimatorSettings,
     EvaluateSettings,
     ModelSettings,
@@ -113,7 +114,8 @@ def memory(step: Step) -> float:
     if isinstance(settings, EvaluateSettings) and settings.spread == "field" and step.models:
         # A linear model keeps its error in every fitted window, in pieces and then joined.
         errors = len(step.inputs["fitted"][0].months) * settings.domain.horizon * prod(settings.domain.grid)
-        resident += 4 * errors * (1 + sum(one.kind in ("baseline", "estimator") for one in step.models))
+        linear = sum(isinstance(one.settings, BaselineSettings | EstimatorSettings) for one in step.models)
+        resident += 4 * errors * (1 + linear)
     if not isinstance(settings, TrainSettings) or not settings.model.sees_maps:
         return libraries + (resident / 20 if isinstance(settings, ModelSettings | ModeSettings) else resident)
     width = settings.model.width if isinstance(settings.model, EarthformerSpec) else 1
