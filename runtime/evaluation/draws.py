@@ -1,7 +1,5 @@
 """Past values that serve as the realizations of every forecast issued in one calendar month."""
 
-from functools import cache
-
 import numpy as np
 
 from studyspec.audit.statistics.ensembles import Members
@@ -21,7 +19,7 @@ class MapDraws:
     def __init__(self, maps: Array, rows: Array) -> None:
         self.maps, self.rows = maps, rows
         # Sorting the realizations is the slow part of a CRPS, and is needed once for each calendar month.
-        self._summary = cache(self._summarize)
+        self._known: dict[int, Array] = {}
 
     def members(self, seasons: Array) -> Members:
         return Members.of(rows_of(self.maps, self.rows[seasons]), maps=True)
@@ -44,7 +42,8 @@ class MapDraws:
         return rows_of(self.maps, present if len(present) else rows[:1])
 
     def _summaries(self, seasons: Array) -> Array:
-        return np.stack(list(map(self._summary, seasons.tolist())))
+        self._known |= {one: self._summarize(one) for one in set(seasons.tolist()) - self._known.keys()}
+        return np.stack([self._known[one] for one in seasons.tolist()])
 
     def _summarize(self, season: int) -> Array:
         """(lead, the mean and the half distance, cell)"""

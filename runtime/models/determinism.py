@@ -39,7 +39,7 @@ def generator(seed: int, stream: RandomStream, *position: int) -> torch.Generato
 
 
 def seed_draws(seed: int, device: torch.device) -> None:
-    """For each absent kind of device, `torch.manual_seed` formats a traceback. A small step is no longer."""
+    """`torch.manual_seed` also queues a call for each absent kind of device, which slows a small step."""
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed_all(seed)
