@@ -140,8 +140,8 @@ class _Repeat:
             if artifact.key in self.readings
             else ()
         )
-        job = Job(manifest.label, manifest.settings, out, out / "snapshots", inputs, fields)
-        run_job(replace(job, device=self.device, nudge=nudge))
+        given = manifest.label, manifest.settings, out, out / "snapshots", inputs, fields
+        run_job(Job(*given, device=self.device, nudge=nudge))
 
     def _usable(self, artifact: Artifact) -> Artifact:
         """The artifact, or a copy built from the source where a bundle withholds its files."""

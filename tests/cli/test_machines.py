@@ -72,7 +72,7 @@ def test_deep_verification_runs_on_the_chosen_device(folder, gpus, monkeypatch, 
     folder.run("execute", "--device", "cpu")
     gpus(None)
     used, job = set(), recheck.Job
-    monkeypatch.setattr(recheck, "Job", lambda *args, device: used.add(device) or job(*args))
+    monkeypatch.setattr(recheck, "Job", lambda *args, device, nudge: used.add(device) or job(*args))
     folder.run("verify", "--deep", "--device", "cpu")
     assert used == {"cpu"}
     assert "no device cuda:3" in folder.run("verify", "--deep", "--device", "cuda:3", code=2).err
