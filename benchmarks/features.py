@@ -55,8 +55,8 @@ def written(name: str, table: pd.DataFrame) -> Path:
 
 
 def folds(count: int) -> dict:
-    splits = ROLLING | {"validation": "1960..2020", "train": "1920..1959"}
-    splits["folds"] = {"scheme": "rolling", "months": 720 // count}
+    rolling = {"scheme": "rolling", "months": 720 // count}
+    splits = {"train": "1920..1959", "validation": "1960..2020", "folds": rolling}
     return study(
         "seasonal_lim", splits=splits, baselines=["persistence", "damped_persistence", "seasonal_lim"]
     )

@@ -62,10 +62,10 @@ class DataGate:
         from studyspec.runtime.sources.ocean import fill_gaps
 
         admit(reading, permit)
-        digests = {}
+        spec, digests = reading.source.spec, {}
         for member, field in self._read(reading):
             digests[member] = field.digest
-            if not (reading.keeps_gaps or reading.source.spec.series):
+            if not (reading.keeps_gaps or spec.series or spec.simulator):
                 fill_gaps(field.values)
             yield member, field.values.astype("f4", order="C", copy=False)
         if fingerprint not in (None, digest(digests)):
